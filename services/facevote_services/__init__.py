@@ -1,0 +1,1 @@
+"""The processes of a running facevote, their supervisor and the command line."""

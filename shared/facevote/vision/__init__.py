@@ -1,0 +1,1 @@
+"""The stages of the method. Nothing here knows of sockets or clocks: times are passed in."""

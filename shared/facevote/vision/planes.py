@@ -1,0 +1,70 @@
+"""The picture format of every stage: 4:2:0 planes, as a video decoder gives them."""
+
+from typing import Self
+
+import cv2
+import numpy as np
+from msgspec import Struct
+from numpy.typing import NDArray
+
+Bytes = NDArray[np.uint8]
+Floats = NDArray[np.float32]
+Size = tuple[int, int]
+"""Width and height."""
+Rect = tuple[int, int, int, int]
+"""Left, top, width and height, in whole pixels."""
+
+
+class Planes(Struct, frozen=True, array_like=True):
+    """Luma of shape (h, w), and Cb and Cr interleaved in shape (h/2, w/2, 2). Both sides are even."""
+
+    luma: np.ndarray
+    chroma: np.ndarray
+
+    @classmethod
+    def from_image(cls, image: Bytes) -> Self:
+        """Convert a BGR or grey image of at least 2×2 pixels. An odd last row or column is left out."""
+        height, width = (side // 2 for side in image.shape[:2])
+        image = image[: 2 * height, : 2 * width]
+        if image.ndim == 2:
+            return cls(image, np.full((height, width, 2), 128, np.uint8))
+        colour = cv2.cvtColor(cv2.resize(image, (width, height), interpolation=cv2.INTER_AREA), cv2.COLOR_BGR2YCrCb)
+        chroma = np.empty((height, width, 2), np.uint8)
+        cv2.mixChannels([colour], [chroma], [2, 0, 1, 1])
+        return cls(cv2.cvtColor(image, cv2.COLOR_BGR2GRAY), chroma)
+
+    @property
+    def size(self) -> Size:
+        return self.luma.shape[1], self.luma.shape[0]
+
+    def to_image(self) -> Bytes:
+        """A BGR image, taking the planes as full-range BT.601."""
+        chroma = cv2.resize(self.chroma, self.size, interpolation=cv2.INTER_LINEAR)
+        colour = np.empty((*self.luma.shape, 3), np.uint8)
+        cv2.mixChannels([self.luma, chroma], [colour], [0, 0, 2, 1, 1, 2])
+        return cv2.cvtColor(colour, cv2.COLOR_YCrCb2BGR)  # type: ignore[return-value]
+
+    def cropped(self, rect: Rect) -> "Planes":
+        """A view of a rectangle whose four numbers are even."""
+        x, y, width, height = rect
+        return Planes(
+            self.luma[y : y + height, x : x + width], self.chroma[y // 2 : (y + height) // 2, x // 2 : (x + width) // 2]
+        )
+
+    def resized(self, size: Size) -> "Planes":
+        """Scale to an even size."""
+        return Planes(shrink(self.luma, size), shrink(self.chroma, (size[0] // 2, size[1] // 2)))
+
+    def halved(self) -> "Planes":
+        """Exactly half the scale. Up to two last rows and columns are left out, to keep the sides even."""
+        width, height = (side // 4 * 4 for side in self.size)
+        return self.cropped((0, 0, width, height)).resized((width // 2, height // 2))
+
+
+def shrink(plane: Bytes, size: Size) -> Bytes:
+    """Scale a plane without aliasing. Halving and then interpolating is several times faster than area averaging."""
+    while plane.shape[1] > 2 * size[0] and plane.shape[0] > 2 * size[1]:
+        plane = cv2.resize(plane, (plane.shape[1] // 2, plane.shape[0] // 2), interpolation=cv2.INTER_LINEAR)  # type: ignore[assignment]
+    if plane.shape[1::-1] == size:
+        return plane
+    return cv2.resize(plane, size, interpolation=cv2.INTER_LINEAR)  # type: ignore[return-value]

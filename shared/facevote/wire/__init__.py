@@ -1,0 +1,1 @@
+"""The messages between facevote's processes, and how they travel."""

@@ -29,7 +29,7 @@ class Channel(Generic[Message]):
         self._routed = kind == "router"
         self._decode: Decoder[Message] = Decoder(incoming)
         self._meter = meter
-        self.socket: zmq.Socket[bytes] = zmq.Context.instance().socket(zmq.ROUTER if self._routed else zmq.DEALER)
+        self.socket: Any = zmq.Context.instance().socket(zmq.ROUTER if self._routed else zmq.DEALER)
         self.socket.sndhwm = self.socket.rcvhwm = bound
         self.socket.linger = 0
         self.socket.maxmsgsize = MAX_MESSAGE_BYTES
@@ -66,7 +66,7 @@ class Channel(Generic[Message]):
     def receive(self, most: int = 256) -> Iterator[tuple[bytes, Message]]:
         """The messages that wait, each with its sender (empty on a DEALER). Bad ones are counted and skipped."""
         for _ in range(most):
-            if not self.socket.get(_EVENTS) & _READABLE:  # type: ignore[operator]
+            if not self.socket.get(_EVENTS) & _READABLE:
                 return
             frames = [self.socket.recv(_NOW, copy=False)]
             while frames[-1].more:

@@ -1,0 +1,36 @@
+"""The cells of the look-up table: 20 levels of luma by 57 of Cb by 57 of Cr, so that an index fits in 16 bits.
+
+Cells are finest near grey and in the dark, where dim light and dark skin crowd together.
+"""
+
+import cv2
+import numpy as np
+from numpy.typing import NDArray
+
+from facevote.vision.planes import Planes
+
+SHAPE = (20, 57, 57)
+
+_CODES = np.arange(256)
+_LUMA_LEVEL = ((np.sqrt(_CODES + 16) - 4) / (np.sqrt(272) - 4) * SHAPE[0]).astype(np.uint16)
+_CHROMA_LEVEL = np.rint(28 + 28 * np.arcsinh((_CODES - 128) / 14) / np.arcsinh(128 / 14)).astype(np.uint16)
+
+LUMA = (np.bincount(_LUMA_LEVEL, _CODES) / np.bincount(_LUMA_LEVEL)).astype(np.float32)
+"""The luma at the centre of each level."""
+CHROMA = (np.bincount(_CHROMA_LEVEL, _CODES) / np.bincount(_CHROMA_LEVEL)).astype(np.float32)
+"""The Cb or Cr at the centre of each level."""
+
+_LUMA_OFFSET = _LUMA_LEVEL * np.uint16(SHAPE[1] * SHAPE[2])
+# Indexed by a Cb and Cr pair read as one little-endian 16-bit number.
+_CHROMA_OFFSET = (_CHROMA_LEVEL * np.uint16(SHAPE[2]) + _CHROMA_LEVEL[:, None]).ravel()
+
+
+def cells_of(planes: Planes) -> NDArray[np.uint16]:
+    """The flat index of the cell of each chroma sample."""
+    chroma = planes.chroma
+    if chroma.strides[2] != 1:
+        chroma = np.ascontiguousarray(chroma)
+    cells = cv2.LUT(chroma.view("<u2")[..., 0], _CHROMA_OFFSET)
+    luma = cv2.resize(planes.luma, chroma.shape[1::-1], interpolation=cv2.INTER_LINEAR)
+    cells += cv2.LUT(luma, _LUMA_OFFSET)
+    return cells  # type: ignore[return-value]

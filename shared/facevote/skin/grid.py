@@ -7,7 +7,7 @@ import cv2
 import numpy as np
 from numpy.typing import NDArray
 
-from facevote.vision.planes import Planes
+from facevote.vision.planes import Bytes, Floats, Planes
 
 SHAPE = (20, 57, 57)
 
@@ -32,5 +32,17 @@ def cells_of(planes: Planes) -> NDArray[np.uint16]:
         chroma = np.ascontiguousarray(chroma)
     cells = cv2.LUT(chroma.view("<u2")[..., 0], _CHROMA_OFFSET)
     luma = cv2.resize(planes.luma, chroma.shape[1::-1], interpolation=cv2.INTER_LINEAR)
-    cells += cv2.LUT(luma, _LUMA_OFFSET)
-    return cells  # type: ignore[return-value]
+    return cv2.add(cells, cv2.LUT(luma, _LUMA_OFFSET), cells)  # type: ignore[return-value]
+
+
+def centres(*, limited_range: bool) -> Floats:
+    """The RGB colour, from 0 to 1, at the centre of each cell, for BT.601 planes of either range."""
+    luma, cb, cr = (axis.ravel() for axis in np.meshgrid(LUMA, CHROMA - 128, CHROMA - 128, indexing="ij"))
+    luma, cb, cr = ((luma - 16) / 219, cb / 224, cr / 224) if limited_range else (luma / 255, cb / 255, cr / 255)
+    return np.stack([luma + 1.402 * cr, luma - 0.344136 * cb - 0.714136 * cr, luma + 1.772 * cb], axis=1).clip(0, 1)
+
+
+def planes_of(colours: Bytes) -> Planes:
+    """Planes with one chroma sample for each row of R, G and B, in a column."""
+    luma, cr, cb = cv2.split(cv2.cvtColor(colours[:, None], cv2.COLOR_RGB2YCrCb))
+    return Planes(luma.repeat(2, axis=0).repeat(2, axis=1), cv2.merge([cb, cr]))

@@ -23,15 +23,17 @@ _ADAPTED_TABLES = 256  # 64 KiB each: one for every camera that a worker may ser
 class SkinTable:
     """The log-odds of skin in each cell of `grid`, zero at the classifier's decision threshold."""
 
-    def __init__(self, log_odds: Floats, description: str = "") -> None:
+    def __init__(self, log_odds: Floats, seen: np.ndarray | None = None, description: str = "") -> None:
         self._steps = np.clip(np.floor(log_odds * _STEPS_PER_NAT), -128, 127).astype(np.int8).reshape(grid.SHAPE)
+        self.seen = np.ones(grid.SHAPE, np.bool_) if seen is None else seen
+        """Which cells held a training pixel."""
         self.description = description
         self._look_up = lru_cache(_ADAPTED_TABLES)(self._compile)
 
     @classmethod
     def load(cls, path: str | Path) -> Self:
-        arrays = read_archive(Path(path), _KIND, {"steps": grid.SHAPE, "description": ()})
-        return cls(arrays["steps"] / _STEPS_PER_NAT, str(arrays["description"]))
+        arrays = read_archive(Path(path), _KIND, {"steps": grid.SHAPE, "seen": grid.SHAPE, "description": ()})
+        return cls(arrays["steps"] / _STEPS_PER_NAT, arrays["seen"], str(arrays["description"]))
 
     @staticmethod
     @cache
@@ -39,7 +41,7 @@ class SkinTable:
         return SkinTable.load(Path(__file__).parents[1] / "models" / "skin.npz")
 
     def save(self, path: str | Path) -> None:
-        write_archive(Path(path), _KIND, {"steps": self._steps, "description": self.description})
+        write_archive(Path(path), _KIND, {"steps": self._steps, "seen": self.seen, "description": self.description})
 
     @property
     def log_odds(self) -> Floats:

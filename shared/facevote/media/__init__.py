@@ -1,0 +1,1 @@
+"""Reading cameras, video files and photos."""

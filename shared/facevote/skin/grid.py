@@ -25,6 +25,14 @@ _LUMA_OFFSET = _LUMA_LEVEL * np.uint16(SHAPE[1] * SHAPE[2])
 _CHROMA_OFFSET = (_CHROMA_LEVEL * np.uint16(SHAPE[2]) + _CHROMA_LEVEL[:, None]).ravel()
 
 
+def luma_level(code: float) -> int:
+    return int(_LUMA_LEVEL[round(code)])
+
+
+def chroma_levels(codes: Floats) -> NDArray[np.uint16]:
+    return _CHROMA_LEVEL.take(np.rint(codes).astype(int), mode="clip")
+
+
 def cells_of(planes: Planes) -> NDArray[np.uint16]:
     """The flat index of the cell of each chroma sample."""
     chroma = planes.chroma

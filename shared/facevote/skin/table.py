@@ -1,6 +1,6 @@
 """The look-up table that every skin model compiles to."""
 
-from functools import cache, lru_cache
+from functools import cache, cached_property, lru_cache
 from pathlib import Path
 from typing import Self
 
@@ -46,6 +46,12 @@ class SkinTable:
     @property
     def log_odds(self) -> Floats:
         return (self._steps + np.float32(0.5)) / np.float32(_STEPS_PER_NAT)
+
+    @cached_property
+    def skin_chroma(self) -> list[np.ndarray]:
+        """For each level of luma, the colours that count as skin, as Cb + i Cr."""
+        chroma = grid.CHROMA[:, None] + 1j * grid.CHROMA
+        return [chroma[level >= 0] for level in self._steps]
 
     def likelihood(self, planes: Planes, adaptation: Adaptation | None = None) -> Bytes:
         """P(skin | colour) × 255 for each chroma sample. Skin is `THRESHOLD` and above."""

@@ -60,6 +60,10 @@ class Decoder:
             self._codec.flush_buffers()
         return [self._frame(raw) for raw in raws]
 
+    def drain(self) -> list[VideoFrame]:
+        """The frames that the codec still holds. The next packet must be a keyframe."""
+        return self.decode(av.Packet())
+
     def peek(self, packet: Packet) -> VideoFrame | None:
         """Decode a keyframe on the side, leaving the stream's place as it is. None if it cannot stand alone."""
         try:
@@ -105,7 +109,7 @@ class Decoder:
     def _aspect(self) -> float:
         return float(self._container_aspect or self._codec.sample_aspect_ratio or 1)
 
-    def _stamp_s(self, item: Packet | av.VideoFrame) -> float | None:
+    def _stamp_s(self, item: "Packet | av.VideoFrame") -> float | None:
         stamp = item.dts if self._by_dts else item.pts
         return None if stamp is None else stamp * self._tick_s
 

@@ -12,7 +12,7 @@ from facevote.vision.planes import Bytes, Planes, Rect, Size, shrink
 
 @dataclass(slots=True, eq=False)
 class VideoFrame:
-    """Sizes and rectangles are those of the upright picture with square pixels. Every array returned is the caller's."""
+    """Sizes and rectangles are those of the upright picture, with square pixels. Returned arrays are copies."""
 
     raw: av.VideoFrame
     layout: Layout

@@ -34,7 +34,7 @@ _NETWORK_CAUSES: dict[type[Exception], str] = {
     av.error.HTTPBadRequestError: "the camera rejected the request (400); check the path, and the scheme",
     av.error.HTTPClientError: "the camera rejected the request; check the path and the transport",
     av.error.HTTPServerError: "the camera reported a fault of its own; check its limit on viewers",
-    ValueError: "the reply is not a video stream; check the scheme, port and path (web pages and playlists are not read)",
+    ValueError: "the reply is not video; check the scheme, port and path (web pages and playlists are not read)",
 }
 
 
@@ -59,7 +59,7 @@ def open_file(source: Source) -> IO[bytes]:
             raise source.error("it is a folder; name a file in it" if path.is_dir() else "it is not a regular file")
         if path.stat().st_size == 0:
             raise source.error("the file is empty")
-        return open(os.open(path, os.O_RDONLY | getattr(os, "O_BINARY", 0)), "rb")
+        return os.fdopen(os.open(path, os.O_RDONLY | getattr(os, "O_BINARY", 0)), "rb")
     except OSError as error:
         raise source.error(f"{(error.strerror or 'unreadable').lower()}; check the path") from None
 

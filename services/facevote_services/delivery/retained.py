@@ -69,7 +69,7 @@ class RetainedState:
             await asyncio.sleep(0)
 
     async def withdraw(self) -> None:
-        """Say offline, and take the pictures away: retention and erasure cannot reach them while the service is down."""
+        """Say offline, and clear the pictures: retention and erasure cannot reach them while the service is down."""
         pictures = {self._topics.camera(name, "picture"): b"" for name in self._sent}
         await self._publish({self._topics.status: OFFLINE, **pictures})
 

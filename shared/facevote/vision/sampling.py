@@ -1,0 +1,107 @@
+"""Capture's stage: which frames are worth a look, what changed in them, and the heads in that silhouette."""
+
+import math
+from typing import Protocol
+
+import cv2
+import numpy as np
+from msgspec import Struct
+
+from facevote.vision.planes import Bytes, Planes, Size
+from facevote.vision.scaling import analysis_size
+from facevote.vision.settings import Settings
+from facevote.vision.shape import head_peaks
+
+CELL_PX = 8
+"""The side, at the analysis size, of a cell of the change mask."""
+STILL_SAMPLE_S = 1.0
+"""A picture that does not change is still sampled this often, so that time moves on for its tracks."""
+_SETTLING_S = 0.3
+_STILL_LOOK_S = 0.11
+_LEAST_CHANGE = 6.0
+"""In grey levels, averaged over a cell; the camera's noise is added to it."""
+# Timestamps jitter, and a frame that is a hair early should not wait a whole interval.
+_EARLY = 0.9
+
+
+class Frame(Protocol):
+    @property
+    def index(self) -> int: ...
+    @property
+    def time_s(self) -> float: ...
+    @property
+    def size(self) -> Size: ...
+    def planes(self, size: Size) -> Planes: ...
+    def glance(self, size: Size) -> Bytes:
+        """Luma at a small size, as cheaply as it can be had."""
+
+
+class Sample(Struct, frozen=True, array_like=True):
+    """A frame at the analysis size."""
+
+    frame: int
+    time_s: float
+    source: Size
+    planes: Planes
+    changed: np.ndarray | None
+    """The cells that differ from the last sample, or None if none does."""
+    heads: np.ndarray | None
+    """The windows of the head-sized peaks of `changed`, or None if they were not looked for in this sample."""
+
+
+class Sampler:
+    """Decides, for each frame of one camera in turn, whether the tracker needs it."""
+
+    def __init__(self, settings: Settings) -> None:
+        self._settings = settings
+        self._source: Size = (0, 0)
+        self._size: Size = (0, 0)
+        self._grid: Size = (0, 0)
+        self._reference: Bytes | None = None
+        self._noise = 0.0
+        self._looked_s = self._sampled_s = self._changed_s = self._shaped_s = -math.inf
+
+    @property
+    def still_for_s(self) -> float:
+        return self._looked_s - self._changed_s
+
+    def forget(self) -> None:
+        """The last sample was lost, so the next must count everything as changed."""
+        self._reference = None
+
+    def differs(self, frame: Frame) -> bool:
+        """Whether a frame differs from the last sample."""
+        return self._changed(self._glance(frame)) is not None
+
+    def sample(self, frame: Frame) -> Sample | None:
+        pace, now_s = self._settings.pace, frame.time_s
+        settled = self.still_for_s > _SETTLING_S and pace.sample_s > 0
+        if now_s - self._looked_s < _EARLY * (max(pace.sample_s, _STILL_LOOK_S) if settled else pace.sample_s):
+            return None
+        self._looked_s = now_s
+        glance = self._glance(frame)
+        changed, heads = self._changed(glance), None
+        if changed is not None:
+            self._changed_s = now_s
+            if now_s - self._shaped_s >= _EARLY * pace.scan_s:
+                self._shaped_s, heads = now_s, head_peaks(changed) * np.float32(CELL_PX)
+        elif settled and now_s - self._sampled_s < STILL_SAMPLE_S:
+            return None
+        self._reference, self._sampled_s = glance, now_s
+        return Sample(frame.index, now_s, self._source, frame.planes(self._size), changed, heads)
+
+    def _glance(self, frame: Frame) -> Bytes:
+        if frame.size != self._source:
+            self._source, self._reference = frame.size, None
+            self._size = analysis_size(frame.size, self._settings.rules, self._settings.min_face_px, video=True)
+            self._grid = -(-self._size[0] // CELL_PX), -(-self._size[1] // CELL_PX)
+        return frame.glance((2 * self._grid[0], 2 * self._grid[1]))
+
+    def _changed(self, glance: Bytes) -> Bytes | None:
+        if self._reference is None:
+            return np.full(self._grid[::-1], 255, np.uint8)
+        difference = cv2.resize(cv2.absdiff(glance, self._reference), self._grid, interpolation=cv2.INTER_LINEAR)
+        # Noise is the mean difference of the quietest recent frames: it falls at once, and rises slowly.
+        self._noise = min(cv2.mean(difference)[0], self._noise + 0.02)
+        changed = cv2.threshold(difference, _LEAST_CHANGE + 2 * self._noise, 255, cv2.THRESH_BINARY)[1]
+        return changed if cv2.countNonZero(changed) else None  # type: ignore[return-value]

@@ -10,7 +10,7 @@ from collections.abc import Callable
 from typing import Any
 
 from paho.mqtt.client import Client, ConnectFlags, MQTTMessage, MQTTv5
-from paho.mqtt.enums import CallbackAPIVersion
+from paho.mqtt.enums import CallbackAPIVersion, MQTTErrorCode
 from paho.mqtt.packettypes import PacketTypes
 from paho.mqtt.properties import Properties
 from paho.mqtt.reasoncodes import ReasonCode
@@ -31,13 +31,16 @@ Receipt = asyncio.Future[str | None]
 class BrokerLink:
     """Never reconnects, so paho's own queue cannot resend anything out of turn: after a loss, make a new link."""
 
-    def __init__(self, config: MqttConfig, client_id: str, will: tuple[str, bytes]) -> None:
+    def __init__(self, config: MqttConfig, client_id: str, will: tuple[str, bytes], max_retained_bytes: float) -> None:
+        self.max_retained_bytes = max_retained_bytes
+        """A limit that the broker does not announce. This link may learn a lower one, for the next."""
         self.session_present = False
         self.heard_s = 0.0
         """When the broker's side last sent or closed anything, on the monotonic clock."""
         self._config = config
         self._loop = asyncio.get_running_loop()
         self._receipts: dict[int, Receipt] = {}
+        self._retained_bytes: dict[int, int] = {}
         self._window = asyncio.Semaphore(0)
         self._max_packet_bytes = 2**28
         self._answered = asyncio.Event()
@@ -75,18 +78,20 @@ class BrokerLink:
     async def publish(self, topic: str, payload: bytes, retain: bool = False) -> Receipt:
         """Send with QoS 1, waiting only for room among the messages in flight."""
         receipt: Receipt = self._loop.create_future()
-        if len(topic.encode()) + len(payload) + _PUBLISH_OVERHEAD_BYTES > self._max_packet_bytes:
+        packet_bytes = len(topic.encode()) + len(payload) + _PUBLISH_OVERHEAD_BYTES
+        if packet_bytes > self._max_packet_bytes or (retain and len(payload) > self.max_retained_bytes):
             # The broker would hang up on it, at every attempt.
             receipt.set_result("Packet too large")
         else:
             await self._window.acquire()
-            self._receipts[self._client.publish(topic, payload, qos=1, retain=retain).mid] = receipt
+            mid = self._client.publish(topic, payload, qos=1, retain=retain).mid
+            self._receipts[mid], self._retained_bytes[mid] = receipt, len(payload) if retain else 0
         return receipt
 
     def subscribe(self, topic: str, on_payload: Callable[[bytes], None]) -> None:
         def on_message(_client: Client, _data: Any, message: MQTTMessage) -> None:
             if not message.retain:
-                on_payload(message.payload)
+                on_payload(bytes(message.payload))
 
         self._client.message_callback_add(topic, on_message)
         self._client.subscribe(topic)
@@ -136,23 +141,32 @@ class BrokerLink:
         )
         client.on_socket_close = self._detach
         client.on_socket_register_write = lambda *_: loop.add_writer(stream.fileno(), client.loop_write)
-        client.on_socket_unregister_write = lambda *_: loop.remove_writer(stream.fileno())
+        client.on_socket_unregister_write = self._stop_writing
         loop.add_reader(stream.fileno(), self._read, stream)
 
     def _detach(self, _client: Client, _data: Any, stream: Any) -> None:
         self._loop.remove_reader(stream.fileno())
         self._loop.remove_writer(stream.fileno())
 
+    def _stop_writing(self, _client: Client, _data: Any, stream: Any) -> None:
+        self._loop.remove_writer(stream.fileno())
+
     def _read(self, stream: socket.socket) -> None:
         self.heard_s = time.monotonic()
         try:
-            self._client.loop_read()
+            outcome = self._client.loop_read()
             # What TLS has already decrypted does not make the socket readable.
             while isinstance(stream, ssl.SSLSocket) and not self._loss and stream.pending():
-                self._client.loop_read()
+                outcome = self._client.loop_read()
         except Exception as error:
             self._lose(f"the broker's answer is not MQTT 5 ({type(error).__name__})")
             self.close()
+            return
+        # Past its message_size_limit, mosquitto answers with a code that a PUBACK may not have, and paho hangs up.
+        if outcome == MQTTErrorCode.MQTT_ERR_PROTOCOL and (
+            oldest_bytes := next(iter(self._retained_bytes.values()), 0)
+        ):
+            self.max_retained_bytes = oldest_bytes - 1
 
     def _lose(self, cause: str) -> None:
         self._loss = self._loss or cause
@@ -170,5 +184,6 @@ class BrokerLink:
     def _on_publish(self, _client: Client, _data: Any, mid: int, reason: ReasonCode, _properties: Any) -> None:
         self._window.release()
         receipt = self._receipts.pop(mid)
+        del self._retained_bytes[mid]
         if not receipt.cancelled():
             receipt.set_result(str(reason) if reason.is_failure else None)

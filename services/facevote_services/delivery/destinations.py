@@ -52,11 +52,12 @@ async def deliver(config: ServiceConfig, feed: Feed, meter: Meter) -> None:
 
 
 async def _keep_running(outbox: Outbox, build: Callable[[Outbox], Sender]) -> None:
-    sender = None
+    sender: Sender | None = None
     while True:
         try:
             # In a thread, because importing a client library and loading certificates would stall the hub.
-            sender = sender or await asyncio.to_thread(build, outbox)
+            if sender is None:
+                sender = await asyncio.to_thread(build, outbox)
             await sender.run()
         except DeliveryError as error:
             await asyncio.sleep(max(outbox.failed(str(error)), error.wait_s))

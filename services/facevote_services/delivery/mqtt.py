@@ -2,6 +2,7 @@
 
 import asyncio
 import contextlib
+import math
 import time
 from collections import deque
 
@@ -28,10 +29,12 @@ class MqttSender:
         self._recent: deque[tuple[float, int]] = deque()
         """For each doubtful batch, when it ended and the cursor before it."""
         self._resume_at_s: float | None = None
+        self._max_retained_bytes = math.inf
 
     async def run(self) -> None:
         """One connection, from start to end."""
-        link = BrokerLink(self._config, f"facevote-{self._outbox.feed.service_id}", (self._topics.status, OFFLINE))
+        client_id, will = f"facevote-{self._outbox.feed.service_id}", (self._topics.status, OFFLINE)
+        link = BrokerLink(self._config, client_id, will, self._max_retained_bytes)
         try:
             await link.open()
             if self._recent and not link.session_present:
@@ -41,6 +44,7 @@ class MqttSender:
             await self._serve(link)
         finally:
             link.close()
+            self._max_retained_bytes = link.max_retained_bytes
 
     async def _serve(self, link: BrokerLink) -> None:
         state = RetainedState(self._config, self._outbox, link)

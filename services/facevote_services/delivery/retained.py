@@ -106,6 +106,8 @@ class RetainedState:
         clearings = dict.fromkeys(sorted(self._stale, key=self._announces, reverse=True), b"")
         self._stale.clear()
         refused = await self._publish(clearings | changes)
+        # What a refused message should have replaced is out of date, and may be a picture that was erased.
+        await self._publish({topic: b"" for topic in refused if changes.get(topic)})
         if cleared := clearings.keys() - refused:
             self._store(self._stored - cleared)
 

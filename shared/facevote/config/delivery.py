@@ -75,7 +75,7 @@ class MqttConfig(Destination):
     """Publish each camera's last face picture."""
     off_delay_s: float = Field(10, ge=0, le=86400)
     """How long "face visible" stays on after the last face has left."""
-    resume_after_s: float = Field(10, ge=0, le=600)
+    resume_after_s: float = Field(12, ge=0, le=600)
     """After an outage, how long events wait so that the broker's subscribers can reconnect first."""
     max_events_per_s: float = Field(1000, ge=1)
     """The pace of a backlog. A broker drops what it cannot queue for a slow subscriber."""

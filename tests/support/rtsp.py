@@ -28,6 +28,7 @@ class RtspServer:
     """Use it in a `with` block. Viewers need the login, if one is given; publishers need none.
 
     With `tls`, viewers get RTSPS, and `certificate` is the file to trust. It is made out to `certificate_name`.
+    mediamtx turns away any password with a colon, even a hashed one: for that, use `tests.support.login_gate`.
     """
 
     def __init__(self, username=None, password=None, *, tls=False, udp=False, certificate_name="IP:127.0.0.1"):
@@ -108,8 +109,8 @@ class RtspServer:
         (self._publishers[name] if name else self._server).send_signal(signal.SIGCONT)
 
     def _ready(self, name):
-        reply = httpx.get(f"http://127.0.0.1:{self._api_port}/v3/paths/get/{name}", trust_env=False, verify=False)
-        return reply.is_success and reply.json()["ready"]
+        reply = httpx.get(f"http://127.0.0.1:{self._api_port}/v3/paths/list", trust_env=False, verify=False)
+        return any(path["name"] == name and path["ready"] for path in reply.json()["items"])
 
     def _settings(self):
         users = [{"user": "any", "permissions": [{"action": "publish"}, {"action": "api"}]}]

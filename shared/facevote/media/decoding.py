@@ -17,6 +17,8 @@ from facevote.media.timeline import Timeline
 
 Packet: TypeAlias = "av.Packet[Any]"
 
+_MAX_REORDERED_FRAMES = 17
+
 
 class Decoder:
     """A damaged packet is never fatal here: it marks the frames that follow it."""
@@ -32,6 +34,8 @@ class Decoder:
         self._container_aspect = declared if declared != self._codec.sample_aspect_ratio else None
         self._gaps = H264Gaps(self._codec.extradata or b"") if self._codec.name == "h264" else None
         self._damage = Damage()
+        self.fruitless_packets = 0
+        """How many packets in a row have given no frame."""
         self._format: tuple[Any, ...] = ()
         self._layout: Layout | None = None
 
@@ -58,6 +62,7 @@ class Decoder:
             raws = []
         if not packet.size:
             self._codec.flush_buffers()
+        self.fruitless_packets = 0 if raws else self.fruitless_packets + 1
         return [self._frame(raw) for raw in raws]
 
     def drain(self) -> list[VideoFrame]:
@@ -86,11 +91,19 @@ class Decoder:
 
     def skip(self, packets: Iterable[Packet]) -> None:
         """Count packets as frames that have passed, without decoding them."""
+        if self._gaps is not None:
+            self._gaps.forget()
         stamps = [self._stamp_s(packet) for packet in packets if not packet.is_discard]
         known = [stamp_s for stamp_s in stamps if stamp_s is not None]
         reordered = self._codec.has_b_frames and len(known) == len(stamps)
         for stamp_s in sorted(known) if reordered else stamps:
             self._timeline.advance(stamp_s)
+
+    def leads(self, packet: Packet, keyframe: Packet) -> bool:
+        """Whether a packet that follows a keyframe is shown before it."""
+        if packet.pts is None or keyframe.pts is None or self._by_dts or not self._codec.has_b_frames:
+            return False
+        return 0 < (keyframe.pts - packet.pts) * self._tick_s < _MAX_REORDERED_FRAMES * self._timeline.step_s
 
     def place(self, frame: VideoFrame) -> VideoFrame:
         """Number and time a frame from `peek` as the next one, without counting it."""
@@ -125,7 +138,9 @@ class Decoder:
         # Frame threads are faster, but each delays the output by a frame.
         codec.thread_type = "SLICE" if self._live else "AUTO"
         # A camera joined between keyframes shows life at once, in frames that are marked as damaged.
-        codec.options = DECODER_OPTIONS | ({"flags": "+output_corrupt"} if self._live else {})
+        # After a loss, the HEVC decoder would otherwise drop every frame up to the next keyframe, without a word.
+        show_damaged = self._live or codec.name == "hevc"
+        codec.options = DECODER_OPTIONS | ({"flags": "+output_corrupt"} if show_damaged else {})
 
 
 def _format_of(raw: av.VideoFrame) -> tuple[Any, ...]:

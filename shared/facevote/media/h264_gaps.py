@@ -55,6 +55,10 @@ class H264Gaps:
                 return self._number_bits > 0 and self._skips(packet[start + 1 : start + 13], packet[start] >= 32)
         return False
 
+    def forget(self) -> None:
+        """Packets were left out on purpose."""
+        self._previous = None
+
     def _unit_starts(self, packet: memoryview) -> Iterator[int]:
         at = 0
         while True:

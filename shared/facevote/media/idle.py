@@ -70,8 +70,17 @@ class IdleReader:
         yield from self._not_given([decoder.place(keyframe)])
 
     def _catch_up(self) -> Iterator[VideoFrame]:
-        for packet in self._release():
-            yield from self._not_given(self._video.decode(packet))
+        first, *rest = self._release()
+        # Past the first frame that follows the keyframe, an earlier timestamp is a jump of the clock.
+        leading = True
+        yield from self._not_given(self._video.decode(first))
+        for packet in rest:
+            leading = leading and self._video.decoder.leads(packet, first)
+            if leading:
+                # In an open group of pictures, this frame comes before the keyframe and needs those left out.
+                self._video.decoder.skip([packet])
+            else:
+                yield from self._not_given(self._video.decode(packet))
 
     def _not_given(self, frames: list[VideoFrame]) -> Iterator[VideoFrame]:
         # Catching up decodes the held keyframe a second time.

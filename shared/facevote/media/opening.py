@@ -11,7 +11,7 @@ import av
 import av.error
 import av.logging
 from av.codec.hwaccel import HWAccel, hwdevices_available
-from av.container import InputContainer
+from av.container import Flags, InputContainer
 
 from facevote.media.address import Source
 from facevote.media.limits import MAX_FRAME_PIXELS
@@ -97,7 +97,7 @@ def _hardware(source: Source, options: ReadOptions) -> HWAccel | None:
     return HWAccel(name, allow_software_fallback=False)
 
 
-def explain(error: Exception, source: Source, options: ReadOptions) -> str:
+def explain(error: Exception, source: Source, options: ReadOptions, waited_s: float) -> str:
     """The cause of a failure to open, and the next step, in words that hold nothing of the address."""
     number = getattr(error, "errno", None)
     reason = str(getattr(error, "strerror", None) or "unknown failure").lower()
@@ -111,7 +111,8 @@ def explain(error: Exception, source: Source, options: ReadOptions) -> str:
         return "it is not a video or photo in a known format (playlists are not read)"
     if source.kind == "device":
         return f"the local camera cannot be opened: {reason}; check that it is plugged in, free and open to this user"
-    if isinstance(error, av.error.ExitError | TimeoutError):
+    # FFmpeg reports an interrupted wait as whatever it was waiting for: bad data, a failed handshake.
+    if waited_s >= options.timeout_s or isinstance(error, TimeoutError):
         return f"timed out: no answer in {options.timeout_s:g} s; check the address and the network"
     if number == errno.EIO and source.encrypted:
         return (
@@ -119,7 +120,7 @@ def explain(error: Exception, source: Source, options: ReadOptions) -> str:
             "or speaks no TLS on this port; give the camera's certificate as ca_file"
         )
     if number == errno.EIO:
-        return "the host name is unknown, or the connection broke; check the address"
+        return "the host name is unknown, or the connection broke before any video came; check the address"
     causes = (cause for kind, cause in _NETWORK_CAUSES.items() if isinstance(error, kind))
     return next(causes, f"{reason}; check the address and the network")
 
@@ -169,4 +170,8 @@ def _device(source: Source) -> tuple[str, str, dict[str, str]]:
             name = f"video={cameras[int(name)].name}"
         return "dshow", name, {}
     # A blocking read from V4L2 ignores the timeout.
-    return "v4l2", f"/dev/video{int(name)}" if name.isdigit() else name, _NO_PROBING | {"fflags": "+nonblock"}
+    return (
+        "v4l2",
+        f"/dev/video{int(name)}" if name.isdigit() else name,
+        _NO_PROBING | {"fflags": f"+{Flags.non_block.value}"},
+    )

@@ -63,7 +63,8 @@ def read_photo(photo: str | os.PathLike[str] | bytes) -> NDArray[np.uint8]:
     except MemoryError:
         cause = "there is not enough memory to decode it; scale it down"
     except Exception as error:  # Pillow's decoders raise nearly every type on damaged data.
-        cause = getattr(error, "strerror", None) or "it is damaged or cut short; copy or export it again"
+        reason = getattr(error, "strerror", None)
+        cause = f"{reason.lower()}; check the path" if reason else "it is damaged or cut short; copy or export it again"
     raise SourceError(f"{name}: {cause}")
 
 

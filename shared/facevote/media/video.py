@@ -5,7 +5,7 @@ from collections.abc import Generator, Iterator
 from contextlib import ExitStack, suppress
 from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import Self
+from typing import Self, cast
 
 import av
 import av.error
@@ -30,7 +30,7 @@ _MAX_FPS = 1000
 _MAX_GAP_S = 600.0
 _MAX_BROADCAST_GAP_S = 10.0
 # Longer than any camera's keyframe interval.
-_MAX_UNDECODABLE_S = 30.0
+_MAX_FRUITLESS_PACKETS = 750
 _ARRIVAL_TICK_S = 1e-6
 _DEVICE_POLL_S = 0.005
 _TRUNCATED = "the file is cut short; copy or download it again"
@@ -55,13 +55,15 @@ class Video:
     def __init__(self, source: Source, options: ReadOptions = ReadOptions()) -> None:  # noqa: B008 - it is frozen
         self.source, self._options = source, options
         self._resources = ExitStack()
-        self._undecodable_since_s: float | None = None
+        self._opened_s = time.monotonic()
         self._truncated = False
         try:
             self._open()
             return
         except (av.FFmpegError, OSError, RuntimeError) as error:
-            cause = _TRUNCATED if self._truncated else explain(error, source, options)
+            cause = (
+                _TRUNCATED if self._truncated else explain(error, source, options, time.monotonic() - self._opened_s)
+            )
         except BaseException:
             self.close()
             raise
@@ -108,13 +110,8 @@ class Video:
     def decode(self, packet: Packet) -> list[VideoFrame]:
         """The frames that a packet completes. Packets may be held back, but must come in order."""
         frames = self.decoder.decode(packet)
-        if frames:
-            self._undecodable_since_s = None
-        elif self.source.live:
-            now_s = time.monotonic()
-            self._undecodable_since_s = self._undecodable_since_s or now_s
-            if now_s - self._undecodable_since_s > max(_MAX_UNDECODABLE_S, 2 * self._options.timeout_s):
-                raise self.source.error("data arrives, but no frame can be decoded; turn off the stream's encryption")
+        if self.decoder.fruitless_packets > _MAX_FRUITLESS_PACKETS and self.source.live:
+            raise self.source.error("data arrives, but no frame can be decoded; turn off the stream's encryption")
         return frames
 
     def _open(self) -> None:
@@ -124,23 +121,26 @@ class Video:
             file = self._resources.enter_context(open_file(source))
             self._truncated = is_truncated(file)
             file.seek(0)
-        started_s = time.monotonic()
         self._container = self._resources.enter_context(open_container(source, options, file))
         # FFmpeg gives up quietly on a stream that it has waited for in vain, and the first read would wait again.
-        if source.live and time.monotonic() - started_s >= options.timeout_s:
+        if source.live and time.monotonic() - self._opened_s >= options.timeout_s:
             raise source.error(self._no_media())
         stream = self._stream = self._choose_stream()
 
-        flags = FormatFlags(self._container.format.flags & (FormatFlags.no_timestamps | FormatFlags.ts_discont).value)
         # FFmpeg would stamp these frames at 25 a second, however fast they come.
-        unstamped = FormatFlags.no_timestamps in flags or self._container.format.name.endswith(("jpeg", "_pipe"))
+        unstamped = self._format_has(FormatFlags.no_timestamps) or self._container.format.name.endswith(
+            ("jpeg", "_pipe")
+        )
         self._stamp_arrival = source.live and unstamped
         self._declared = self._describe()
-        max_gap_s = _MAX_BROADCAST_GAP_S if FormatFlags.ts_discont in flags else _MAX_GAP_S
+        max_gap_s = _MAX_BROADCAST_GAP_S if self._format_has(FormatFlags.ts_discont) else _MAX_GAP_S
         timeline = Timeline(1 / (self._declared.fps or _USUAL_FPS), options.timeout_s if source.live else max_gap_s)
         tick_s = _ARRIVAL_TICK_S if self._stamp_arrival else float(stream.time_base or 0)
         self.decoder = Decoder(stream, timeline, tick_s, source.live)
         self.decoder.start(options.threads)
+
+    def _format_has(self, flag: FormatFlags) -> bool:
+        return bool(self._container.format.flags & cast(int, flag.value))
 
     def _choose_stream(self) -> VideoStream:
         videos = [video for video in self._container.streams.video if not video.disposition & Disposition.attached_pic]
@@ -159,7 +159,7 @@ class Video:
         stream, codec = self._stream, self._stream.codec_context
         if self.source.kind in ("rtsp", "http"):
             rate = None if self._stamp_arrival else codec.framerate
-        elif self._container.format.flags & FormatFlags.no_timestamps.value:
+        elif self._format_has(FormatFlags.no_timestamps):
             rate = codec.framerate or stream.average_rate
         else:
             rate = stream.average_rate or stream.guessed_rate
@@ -175,9 +175,13 @@ class Video:
         )
 
     def _file_packets(self) -> Generator[Packet, None, str | None]:
+        # An AVI file numbers its frames. If the last one is reached, what is cut off is the index, which is not needed.
+        last_dts = self._stream.frames - 1 if self._container.format.name == "avi" else -1
         try:
             for packet in self._container.demux(self._stream):
                 if packet.size:
+                    if packet.dts == last_dts >= 0:
+                        self._truncated = False
                     yield packet
         except (av.FFmpegError, OSError):
             return _TRUNCATED if self._truncated else "the rest of the file is damaged or unreadable; copy it again"

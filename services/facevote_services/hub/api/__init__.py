@@ -1,0 +1,1 @@
+"""The HTTP API. Each module adds one group of routes."""

@@ -1,0 +1,40 @@
+"""Deciding who may connect to the hub's TCP sockets, by the ZeroMQ Authentication Protocol (RFC 27)."""
+
+from collections.abc import Container
+from typing import Any
+
+import zmq
+from zmq.utils import z85
+
+from facevote_services.hub.link import Pump
+
+
+class Doorkeeper:
+    """A ZeroMQ context has room for one of these."""
+
+    def __init__(self) -> None:
+        self._admitted: dict[bytes, Container[str] | None] = {}
+        self._socket: Any = zmq.Context.instance().socket(zmq.REP)
+        self._socket.linger = 0
+        self._socket.bind("inproc://zeromq.zap.01")
+        self._pump = Pump(self._socket, self._drain)
+
+    def guard(self, socket: Any, domain: str, public_keys: Container[str] | None) -> None:
+        """Before a socket binds, limit it to these CURVE keys, or with None to anyone who speaks ZMTP 3.
+
+        A domain also turns off ZMTP 1, which has no handshake and would take a web page's POST for messages.
+        """
+        socket.zap_domain = domain.encode()
+        self._admitted[domain.encode()] = public_keys
+
+    def close(self) -> None:
+        self._pump.close()
+
+    def _drain(self) -> bool:
+        if not self._socket.get(zmq.EVENTS) & zmq.POLLIN:
+            return False
+        version, request, domain, _, _, mechanism, *credentials = self._socket.recv_multipart()
+        keys = self._admitted.get(domain, ())
+        admitted = keys is None or (mechanism == b"CURVE" and z85.encode(credentials[0]).decode() in keys)
+        self._socket.send_multipart([version, request, b"200" if admitted else b"400", b"", b"", b""])
+        return True

@@ -156,7 +156,7 @@ def test_mjpeg_is_timed_by_arrival_and_outlives_a_bad_picture():
 
 def test_an_http_stream_that_ends_stalls_or_is_a_page():
     done = threading.Event()
-    page = b"HTTP/1.0 200 OK\r\nContent-Type: text/html\r\nContent-Length: 39\r\n\r\n<html><body>Please log in</body></html>"
+    page = b"HTTP/1.0 200 OK\r\nContent-Length: 39\r\n\r\n<html><body>Please log in</body></html>"
     cases = [
         (mjpeg([JPEG] * 5), "ended"),
         (mjpeg([JPEG] * 5, then=lambda: done.wait(PATIENT_S)), "timed out"),

@@ -2,6 +2,7 @@ import io
 import struct
 import sys
 import zlib
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -57,6 +58,17 @@ def test_grey_stays_grey_at_any_depth(kind, gain):
     grey = np.tile(np.arange(256, dtype=np.uint8), (8, 1))
     stored = grey if gain == 1 else grey.astype(np.uint16) * gain
     assert difference(read_photo(saved(Image.fromarray(stored), kind)), grey) < 1
+
+
+def test_heic_comes_upright():
+    path = Path(__file__).with_name("colour_card_turned.heic")
+    assert is_photo(path)
+    assert difference(read_photo(path), CARD) < 4
+
+
+def test_a_large_photo_is_exact():
+    noise = np.random.default_rng(0).integers(0, 256, (301, 203, 3), np.uint8)
+    assert difference(read_photo(saved(Image.fromarray(noise[..., ::-1]), "BMP")), noise) == 0
 
 
 def test_transparent_parts_are_white():

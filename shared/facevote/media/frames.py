@@ -63,9 +63,8 @@ class VideoFrame:
             return np.empty((max(height, 0), max(width, 0), 3), np.uint8)
         part = layout.turn.undo((left, top, width, height), self.size)
         stored = cv2.merge([_enlarged_part(plane, layout.unturned_size, part) for plane in self._views(3)])
-        if stored.dtype == np.uint8:
-            return layout.turn.apply(cv2.transform(stored, layout.to_bgr))
-        return layout.turn.apply(cv2.transform(stored, layout.to_bgr).clip(max=255).astype(np.uint8))
+        bgr = cv2.transform(stored, layout.to_bgr, dst=stored)
+        return layout.turn.apply(bgr if bgr.dtype == np.uint8 else cv2.convertScaleAbs(bgr))
 
     def _views(self, count: int) -> list[np.ndarray]:
         views = self.layout.views(self.raw, count)

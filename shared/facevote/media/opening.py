@@ -134,7 +134,8 @@ def _network_settings(source: Source, options: ReadOptions) -> dict[str, str]:
         if source.encrypted and options.transport == "udp":
             raise source.error('over UDP the video would not be encrypted; set transport = "tcp"')
     else:
-        settings |= {"analyzeduration": "1", "fpsprobesize": "0", "format_whitelist": _FORMATS}
+        settings |= {"formatprobesize": "32768", "analyzeduration": "1", "fpsprobesize": "0"}
+        settings["format_whitelist"] = _FORMATS
         settings["protocol_whitelist"] = "http,https,tcp,tls,httpproxy"
     # Also for http, which may redirect to https.
     settings["tls_verify"] = str(int(options.verify_tls))

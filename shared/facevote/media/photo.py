@@ -28,6 +28,7 @@ _SIGNATURES = {
 }
 _HEIF_BRANDS = (b"heic", b"heix", b"heim", b"heis", b"mif1")
 _HEAD_BYTES = 64
+_STRIP_PIXELS = 1 << 14
 # Transparent parts are shown over white, as in a browser. The colour stored under them is arbitrary.
 _BACKGROUND = "white"
 
@@ -130,4 +131,10 @@ def _pixels(image: Image.Image) -> NDArray[np.uint8]:
         image = image.convert(mode)
     if mode == "L":
         return np.array(image)
-    return np.frombuffer(bytearray(image.tobytes("raw", "BGR")), np.uint8).reshape(image.height, image.width, 3)
+    # Pillow copies twice on the way out. Strips keep those copies small and in the cache.
+    bgr = np.empty((image.height, image.width, 3), np.uint8)
+    rows = max(1, _STRIP_PIXELS // image.width)
+    for top in range(0, image.height, rows):
+        strip = image.crop((0, top, image.width, min(top + rows, image.height)))
+        bgr[top : top + rows] = np.frombuffer(strip.tobytes("raw", "BGR"), np.uint8).reshape(-1, image.width, 3)
+    return bgr

@@ -1,16 +1,12 @@
 """Ways to join detections, rows [box, score], into tracks, rows [box, track]. A step is one analysed frame."""
 
 from dataclasses import dataclass
-from typing import Any, Protocol
 
 import numpy as np
+from numpy.typing import ArrayLike
 from scipy.optimize import linear_sum_assignment
 
 from benchmarks.scoring import Rows, overlaps
-
-
-class Linker(Protocol):
-    def update(self, found: Rows) -> Rows: ...
 
 
 @dataclass(frozen=True, slots=True)
@@ -111,11 +107,49 @@ class NorfairLinker:
         return self._shown + steps * self._speeds if len(self._shown) else self._shown
 
 
+@dataclass(frozen=True, slots=True)
+class ByteTrackSettings:
+    score: float
+    """The least that continues a track."""
+    strong_score: float
+    """The least that is matched in the first round."""
+    start_score: float
+    overlap: float
+    memory_steps: int
+    confirming_steps: int
+
+
+class ByteTrackLinker:
+    """ByteTrack, as Roboflow's `trackers` package has it."""
+
+    def __init__(self, settings: ByteTrackSettings) -> None:
+        from supervision import Detections
+        from trackers import ByteTrackTracker
+
+        self._score, self._detections = settings.score, Detections
+        self._tracker = ByteTrackTracker(
+            lost_track_buffer=settings.memory_steps,
+            track_activation_threshold=settings.start_score,
+            minimum_consecutive_frames=settings.confirming_steps,
+            minimum_iou_threshold=settings.overlap,
+            high_conf_det_threshold=settings.strong_score,
+        )
+
+    @property
+    def alive(self) -> bool:
+        return bool(self._tracker.tracks)
+
+    def update(self, found: Rows) -> Rows:
+        found = found[found[:, 4] >= self._score]
+        linked = self._tracker.update(self._detections(_to_corners(found), confidence=found[:, 4]))
+        return _from_corners(np.column_stack([linked.xyxy, linked.tracker_id])[linked.tracker_id >= 0])
+
+
 def _to_corners(rows: Rows) -> Rows:
     return np.hstack([rows[:, :2], rows[:, :2] + rows[:, 2:4]])
 
 
-def _from_corners(tracks: list[Any]) -> Rows:
+def _from_corners(tracks: ArrayLike) -> Rows:
     rows = np.array(tracks, float).reshape(-1, 5)
     rows[:, 2:4] -= rows[:, :2]
     return rows

@@ -1,6 +1,7 @@
 """The peers themselves. One serves one camera: a frame in, rows [box, track] at the analysis size out.
 
-The settings are the best that `python -m benchmarks.peers.tune` found on the doorway clip.
+The settings are the best that `python -m benchmarks.peers.tune` found on the doorway clip. On every frame,
+ByteTrack was cheaper than Norfair and kept identities better. At five frames a second, Norfair did.
 """
 
 import math
@@ -10,33 +11,33 @@ import cv2
 import numpy as np
 
 from benchmarks.peers.frames import Frame, PyAvFrame
-from benchmarks.peers.linkers import NorfairLinker, NorfairSettings, OverlapLinker, OverlapSettings
+from benchmarks.peers.linkers import (
+    ByteTrackLinker,
+    ByteTrackSettings,
+    NorfairLinker,
+    NorfairSettings,
+    OverlapLinker,
+    OverlapSettings,
+)
 from benchmarks.peers.motion import Motion
 from benchmarks.peers.regions import Detector, RegionSearch
 from benchmarks.peers.runtimes import Image
 from benchmarks.peers.yunet import MERGE_OVERLAP
 from benchmarks.scoring import Rows
 
-BY_OVERLAP = OverlapSettings(score=0.8, overlap=0.1, memory_steps=15)
-FOR_B = NorfairSettings(
-    score=0.65,
-    start_score=0.85,
-    reach=0.5,
-    memory_steps=45,
-    delay_steps=2,
-    coast_steps=0,
-    process_noise=0.3,
-    speed_variance=1,
+BY_OVERLAP = OverlapSettings(score=0.83, overlap=0.1, memory_steps=15)
+FOR_B = ByteTrackSettings(
+    score=0.75, strong_score=0.75, start_score=0.88, overlap=0.1, memory_steps=45, confirming_steps=2
 )
 FOR_C = NorfairSettings(
-    score=0.65,
+    score=0.8,
     start_score=0.85,
     reach=0.65,
     memory_steps=45,
     delay_steps=0,
     coast_steps=0,
     process_noise=30,
-    speed_variance=10,
+    speed_variance=100,
 )
 STEP_S = 0.2
 
@@ -68,7 +69,7 @@ class MotionGated:
     """Peer B: search every frame, unless nothing moves and no track is alive."""
 
     def __init__(self, detect: Detector) -> None:
-        self._detect, self._motion, self._linker = detect, Motion(), NorfairLinker(FOR_B)
+        self._detect, self._motion, self._linker = detect, Motion(), ByteTrackLinker(FOR_B)
 
     def __call__(self, frame: PyAvFrame) -> Rows:
         if self._linker.alive or self._motion.mask(frame.thumbnail()) is not None:

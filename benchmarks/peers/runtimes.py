@@ -53,7 +53,16 @@ def _on_onnxruntime(path: Path, shape: Shape | None) -> Network:
         for name, length in zip(("batch", "height", "width"), (1, *shape), strict=True):
             options.add_free_dimension_override_by_name(name, length)
     session = onnxruntime.InferenceSession(path, options, providers=["CPUExecutionProvider"])
-    return lambda image: session.run(OUTPUTS, {"input": cv2.dnn.blobFromImage(image)})
+    # A fresh input for every frame would cost a millisecond in page faults.
+    reused = np.empty((1, 3, *shape), np.float32) if shape else None
+
+    def run(image: Image) -> Sequence[NDArray[np.float32]]:
+        planes = np.empty((1, 3, *image.shape[:2]), np.float32) if reused is None else reused
+        for plane, channel in zip(planes[0], cv2.split(image), strict=True):
+            plane[:] = channel
+        return session.run(OUTPUTS, {"input": planes})
+
+    return run
 
 
 def _on_openvino(path: Path, shape: Shape | None, precision: str) -> Network:

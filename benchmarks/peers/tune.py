@@ -12,7 +12,14 @@ import numpy as np
 from benchmarks import scoring
 from benchmarks.peers import pipelines
 from benchmarks.peers.frames import read_with_pyav
-from benchmarks.peers.linkers import NorfairLinker, NorfairSettings, OverlapLinker, OverlapSettings
+from benchmarks.peers.linkers import (
+    ByteTrackLinker,
+    ByteTrackSettings,
+    NorfairLinker,
+    NorfairSettings,
+    OverlapLinker,
+    OverlapSettings,
+)
 from benchmarks.peers.regions import RegionSearch
 from benchmarks.peers.yunet import YuNet
 from benchmarks.scoring import Rows, TrackingScore
@@ -29,7 +36,15 @@ NORFAIR_CHOICES: Choices = {
     "delay_steps": (0, 1, 2, 3),
     "coast_steps": (0, 1, 2, 4, 8),
     "process_noise": (0.01, 0.1, 0.3, 1, 3, 10, 30, 100),
-    "speed_variance": (0.1, 1, 10, 100),
+    "speed_variance": (0.1, 1, 10, 100, 1000),
+}
+BYTETRACK_CHOICES: Choices = {
+    "score": SCORES[2:12],
+    "strong_score": SCORES[6:],
+    "start_score": SCORES[8:],
+    "overlap": (0.02, 0.1, 0.2, 0.3),
+    "memory_steps": (10, 20, 30, 45, 75),
+    "confirming_steps": (1, 2, 3),
 }
 
 
@@ -98,11 +113,15 @@ def main() -> None:
     def norfair(**settings: Any) -> NorfairLinker:
         return NorfairLinker(NorfairSettings(**settings))
 
+    def bytetrack(**settings: Any) -> ByteTrackLinker:
+        return ByteTrackLinker(ByteTrackSettings(**settings))
+
     between = {**NORFAIR_CHOICES, "momentum": (0, 0.5, 0.75, 1)}
     print("C:", climb(record(arguments.clip, paced), norfair, asdict(pipelines.FOR_C), between), flush=True)
     every_frame = record(arguments.clip, lambda frame: detect(frame.bgr()))
     print("A and plain:", climb_overlap(every_frame), flush=True)
-    print("B:", climb(every_frame, norfair, asdict(pipelines.FOR_B), NORFAIR_CHOICES))
+    print("B:", climb(every_frame, bytetrack, asdict(pipelines.FOR_B), BYTETRACK_CHOICES), flush=True)
+    print("B, if with Norfair:", climb(every_frame, norfair, asdict(pipelines.FOR_C), NORFAIR_CHOICES))
 
 
 if __name__ == "__main__":

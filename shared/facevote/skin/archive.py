@@ -2,7 +2,6 @@
 
 import zlib
 from collections.abc import Mapping
-from io import BytesIO
 from pathlib import Path
 from typing import Any
 from zipfile import BadZipFile
@@ -10,22 +9,14 @@ from zipfile import BadZipFile
 import numpy as np
 
 from facevote.errors import FacevoteError
+from facevote.skin.files import replacing
 
 VERSION = 1
 
 
 def write_archive(path: Path, kind: str, arrays: Mapping[str, Any]) -> None:
-    """Replace the file in one step, so that a camera never reads half a model."""
-    packed = BytesIO()
-    np.savez_compressed(packed, kind=kind, version=VERSION, **arrays)
-    partial = path.parent / f".{path.name}.partial"
-    try:
-        partial.write_bytes(packed.getvalue())
-        partial.replace(path)
-    except OSError as error:
-        if partial.exists():
-            partial.unlink()
-        raise FacevoteError(f"{path}: cannot be written ({error.strerror}); choose another path") from None
+    with replacing(path) as file:
+        np.savez_compressed(file, kind=kind, version=VERSION, **arrays)
 
 
 def read_archive(path: Path, kind: str, shapes: Mapping[str, tuple[int, ...]]) -> dict[str, np.ndarray]:
@@ -40,7 +31,10 @@ def read_archive(path: Path, kind: str, shapes: Mapping[str, tuple[int, ...]]) -
                     "train it again"
                 )
             arrays = {name: archive[name] for name in shapes}
-            if any(arrays[name].shape != shape for name, shape in shapes.items()):
+            if any(
+                array.shape != shapes[name] or (array.ndim and not np.isfinite(array).all())
+                for name, array in arrays.items()
+            ):
                 raise ValueError
             return arrays
     except OSError as error:

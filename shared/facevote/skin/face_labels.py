@@ -11,8 +11,9 @@ from facevote.errors import FacevoteError
 from facevote.skin.samples import OTHER, SKIN, UNKNOWN
 from facevote.vision.planes import Bytes
 
-_SMALLEST_FACE_PX = 24  # below this, JPEG's coarse chroma mixes a face with what is around it
+SMALLEST_FACE_PX = 24  # below this, JPEG's coarse chroma mixes a face with what is around it
 _LEAST_COLOUR = 8  # mean span of the channels, in codes, under which a face counts as grey
+_DARKEST_SKIN = 0.6  # of the face's own median luma, whatever its tone: darker is hair, beard or glasses
 # The eyes, nose and corners of the mouth of a frontal face, as shares of its box.
 _USUAL_LANDMARKS = np.array([(0.28, 0.39), (0.72, 0.39), (0.5, 0.57), (0.32, 0.74), (0.68, 0.74)])
 
@@ -66,7 +67,7 @@ def labels_from_faces(image: Bytes, faces: list[LabelledFace]) -> Bytes:
         x, y, w, h = face.box
         cv2.rectangle(labels, _whole((x, y)), _whole((x + w, y + 1.5 * h)), UNKNOWN, cv2.FILLED)
     for face in faces:
-        if not face.ignore and min(face.box[2:]) >= _SMALLEST_FACE_PX:
+        if not face.ignore and min(face.box[2:]) >= SMALLEST_FACE_PX:
             x, y, w, h = face.box
             left, top = max(0, int(x)), max(0, int(y))
             window = np.s_[top : max(0, int(y + h)), left : max(0, int(x + w))]
@@ -74,7 +75,8 @@ def labels_from_faces(image: Bytes, faces: list[LabelledFace]) -> Bytes:
             if labels[window].size:
                 inside = _inside(labels[window].shape, marks - (left, top))
                 if inside.any() and np.ptp(image[window][inside][::7], axis=1).mean() >= _LEAST_COLOUR:
-                    labels[window][inside] = SKIN
+                    luma = cv2.cvtColor(image[window], cv2.COLOR_BGR2GRAY)
+                    labels[window][inside & (luma > _DARKEST_SKIN * np.median(luma[inside]))] = SKIN
     return labels
 
 

@@ -43,10 +43,9 @@ def cells_of(planes: Planes) -> NDArray[np.uint16]:
     return cv2.add(cells, cv2.LUT(luma, _LUMA_OFFSET), cells)  # type: ignore[return-value]
 
 
-def centres(*, limited_range: bool) -> Floats:
-    """The RGB colour, from 0 to 1, at the centre of each cell, for BT.601 planes of either range."""
-    luma, cb, cr = (axis.ravel() for axis in np.meshgrid(LUMA, CHROMA - 128, CHROMA - 128, indexing="ij"))
-    luma, cb, cr = ((luma - 16) / 219, cb / 224, cr / 224) if limited_range else (luma / 255, cb / 255, cr / 255)
+def centres() -> Floats:
+    """The RGB colour, from 0 to 1, at the centre of each cell. Planes are full-range BT.601."""
+    luma, cb, cr = (axis.ravel() / 255 for axis in np.meshgrid(LUMA, CHROMA - 128, CHROMA - 128, indexing="ij"))
     return np.stack([luma + 1.402 * cr, luma - 0.344136 * cb - 0.714136 * cr, luma + 1.772 * cb], axis=1).clip(0, 1)
 
 

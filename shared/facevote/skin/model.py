@@ -78,7 +78,7 @@ class ClassModel:
 
     @classmethod
     def fit(cls, colours: Bytes, recipe: Recipe) -> Self:
-        space, rgb = recipe.space, colours / np.float32(255)
+        space, rgb = recipe.space, np.divide(colours, 255, dtype=np.float32)
         stable = space.stable(rgb)
         if not stable.any():
             return cls(space, None, 1.0)
@@ -116,9 +116,7 @@ class SkinModel:
         return cls(recipe, skin, other, seen)
 
     def compile(self, classifier: Bayes | LikelihoodRatio) -> SkinTable:
-        # Planes do not say whether they are of full range (photos) or limited range (most video): allow for both.
-        readings = [grid.centres(limited_range=limited) for limited in (False, True)]
-        skin, other = (np.mean([model.at(rgb) for rgb in readings], axis=0) for model in (self.skin, self.other))
-        ratio = (skin + _SKIN_FLOOR) / (other + _OTHER_FLOOR)
+        rgb = grid.centres()
+        ratio = (self.skin.at(rgb) + _SKIN_FLOOR) / (self.other.at(rgb) + _OTHER_FLOOR)
         description = f"{self.recipe}, likelihood ratio {classifier.threshold:.3g} and above"
-        return SkinTable(np.log(ratio) - math.log(classifier.threshold), self.seen, description)
+        return SkinTable((np.log(ratio) - math.log(classifier.threshold)).astype(np.float32), self.seen, description)

@@ -7,17 +7,10 @@ from typing import Self
 import numpy as np
 
 from facevote.skin import grid
-from facevote.skin.adaptation import Adaptation
+from facevote.skin.maps import likelihood_image
 from facevote.skin.samples import OTHER, SKIN, LabelledPhoto, Samples, require_both_classes
 from facevote.skin.table import SkinTable
-from facevote.vision.planes import Bytes, Planes
-
-
-def likelihood_image(table: SkinTable, image: Bytes, adaptation: Adaptation | None = None) -> Bytes:
-    """The likelihood of every pixel of a BGR image, of any size."""
-    height, width = image.shape[:2]
-    even = np.pad(image, [(0, height % 2), (0, width % 2), (0, 0)][: image.ndim], mode="edge")
-    return table.likelihood(Planes.from_image(even), adaptation).repeat(2, axis=0).repeat(2, axis=1)[:height, :width]
+from facevote.vision.planes import Bytes
 
 
 @dataclass(frozen=True)
@@ -33,13 +26,18 @@ class Roc:
         counts = np.zeros((2, 257), np.int64)
         for likelihood, labels in maps:
             counts += [np.bincount(likelihood[labels == label], minlength=257) for label in (SKIN, OTHER)]
+        return cls.from_counts(counts)
+
+    @classmethod
+    def from_counts(cls, counts: np.ndarray) -> Self:
+        """From two rows, skin and other, of pixels at each rising score. The last column is empty."""
         require_both_classes(*counts.sum(axis=1))
         at_least = counts[:, ::-1].cumsum(axis=1)[:, ::-1]
         return cls(*(at_least / at_least[:, :1]))
 
     @classmethod
-    def of_photos(cls, table: SkinTable, photos: Iterable[LabelledPhoto]) -> Self:
-        return cls.from_maps((likelihood_image(table, photo.image), photo.labels) for photo in photos)
+    def of_photos(cls, table: SkinTable, photos: Iterable[LabelledPhoto], *, adapt: bool = False) -> Self:
+        return cls.from_maps((likelihood_image(table, photo.image, adapt=adapt), photo.labels) for photo in photos)
 
     @classmethod
     def of_samples(cls, table: SkinTable, samples: Samples) -> Self:

@@ -35,6 +35,10 @@ class Samples:
 
     @classmethod
     def from_photos(cls, photos: Iterable[LabelledPhoto], count: int) -> Self:
+        return cls(*cls.draw(photos, count))
+
+    @staticmethod
+    def draw(photos: Iterable[LabelledPhoto], count: int) -> tuple[Bytes, Bytes, float]:
         """Draw at most the same number from each of `count` photos, so that large ones do not drown the rest."""
         generator = np.random.default_rng(0)
         drawn = {label: [np.empty((0, 3), np.uint8)] for label in (SKIN, OTHER)}
@@ -46,7 +50,7 @@ class Samples:
                 chosen = generator.choice(places, min(len(places), max(1, _BUDGET // count)), replace=False)
                 rows.append(photo.image.reshape(-1, 3)[chosen, ::-1])
         share = totals[SKIN] / max(1, sum(totals.values()))
-        return cls(np.concatenate(drawn[SKIN]), np.concatenate(drawn[OTHER]), share)
+        return np.concatenate(drawn[SKIN]), np.concatenate(drawn[OTHER]), share
 
 
 def require_both_classes(skin: int, other: int) -> None:

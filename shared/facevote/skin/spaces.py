@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 from facevote.errors import FacevoteError
 from facevote.vision.planes import Floats
 
-Conversion = Callable[[Floats], Floats]
+Conversion = Callable[[Floats], np.ndarray]
 
 _TINY = 1e-6
 _LUMA = np.array([0.299, 0.587, 0.114])
@@ -29,10 +29,10 @@ def _opencv(rgb: Floats, code: int) -> Floats:
 
 
 def _turns(y: Floats, x: Floats) -> Floats:
-    return np.arctan2(y, x) / (2 * np.pi) % 1
+    return (np.arctan2(y, x) / (2 * np.pi) % 1).astype(np.float32)
 
 
-def _chromaticity(three: Floats) -> Floats:
+def _chromaticity(three: Floats) -> np.ndarray:
     return (three[:, :2] + _TINY) / (three.sum(axis=1, keepdims=True) + 3 * _TINY)
 
 
@@ -40,11 +40,11 @@ def _rg(rgb: Floats) -> Floats:
     return np.column_stack([_chromaticity(rgb), rgb.mean(axis=1)])
 
 
-def _hsv(rgb: Floats) -> Floats:
+def _hsv(rgb: Floats) -> np.ndarray:
     return _opencv(rgb, cv2.COLOR_RGB2HSV) / np.array([360, 1, 1], np.float32)
 
 
-def _hsl(rgb: Floats) -> Floats:
+def _hsl(rgb: Floats) -> np.ndarray:
     return _opencv(rgb, cv2.COLOR_RGB2HLS)[:, [0, 2, 1]] / np.array([360, 1, 1], np.float32)
 
 

@@ -1,5 +1,6 @@
 """The look-up table that every skin model compiles to."""
 
+from collections.abc import Mapping
 from functools import cache, cached_property, lru_cache
 from pathlib import Path
 from typing import Self
@@ -14,6 +15,8 @@ from facevote.vision.planes import Bytes, Floats, Planes
 
 THRESHOLD = 128
 """The least likelihood that the classifier calls skin."""
+ARRAYS: dict[str, tuple[int, ...]] = {"steps": grid.SHAPE, "seen": grid.SHAPE, "description": ()}
+"""The arrays that store a table, and their shapes."""
 
 _KIND = "skin table"
 _STEPS_PER_NAT = 16
@@ -32,8 +35,11 @@ class SkinTable:
 
     @classmethod
     def load(cls, path: str | Path) -> Self:
-        arrays = read_archive(Path(path), _KIND, {"steps": grid.SHAPE, "seen": grid.SHAPE, "description": ()})
-        return cls(arrays["steps"] / _STEPS_PER_NAT, arrays["seen"], str(arrays["description"]))
+        return cls.from_arrays(read_archive(Path(path), _KIND, ARRAYS))
+
+    @classmethod
+    def from_arrays(cls, arrays: Mapping[str, np.ndarray]) -> Self:
+        return cls(arrays["steps"] / _STEPS_PER_NAT, arrays["seen"].astype(np.bool_), str(arrays["description"]))
 
     @staticmethod
     @cache
@@ -41,7 +47,10 @@ class SkinTable:
         return SkinTable.load(Path(__file__).parents[1] / "models" / "skin.npz")
 
     def save(self, path: str | Path) -> None:
-        write_archive(Path(path), _KIND, {"steps": self._steps, "seen": self.seen, "description": self.description})
+        write_archive(Path(path), _KIND, self.to_arrays())
+
+    def to_arrays(self) -> dict[str, np.ndarray]:
+        return {"steps": self._steps, "seen": self.seen, "description": np.array(self.description)}
 
     @property
     def log_odds(self) -> Floats:
@@ -49,9 +58,10 @@ class SkinTable:
 
     @cached_property
     def skin_chroma(self) -> list[np.ndarray]:
-        """For each level of luma, the colours that count as skin, as Cb + i Cr."""
+        """For each level of luma, the largest connected set of skin colours, as Cb + i Cr."""
         chroma = grid.CHROMA[:, None] + 1j * grid.CHROMA
-        return [chroma[level >= 0] for level in self._steps]
+        islands = (cv2.connectedComponents((level >= 0).view(np.uint8))[1] for level in self._steps)
+        return [chroma[island == 1 + np.bincount(island.ravel(), minlength=2)[1:].argmax()] for island in islands]
 
     def likelihood(self, planes: Planes, adaptation: Adaptation | None = None) -> Bytes:
         """P(skin | colour) × 255 for each chroma sample. Skin is `THRESHOLD` and above."""

@@ -1,0 +1,1 @@
+"""Photos, videos and folders of them: listing, tracking, annotating and anonymising."""

@@ -68,7 +68,8 @@ class PyAvFrame(Frame):
 
 
 def _view(plane: VideoPlane) -> Image:
-    return np.frombuffer(plane, np.uint8).reshape(plane.height, plane.line_size)[:, : plane.width]
+    data = np.frombuffer(plane, np.uint8)  # type: ignore[call-overload]
+    return data.reshape(plane.height, plane.line_size)[:, : plane.width]
 
 
 def read_with_pyav(source: str) -> Iterator[PyAvFrame]:

@@ -52,7 +52,7 @@ class OpenCvYuNet:
     def __call__(self, image: Image) -> Rows:
         self._detector.setInputSize(image.shape[1::-1])
         rows = self._detector.detect(image)[1]
-        return np.empty((0, 5)) if rows is None else rows[:, [0, 1, 2, 3, 14]]
+        return np.empty((0, 5)) if rows is None else rows[:, [0, 1, 2, 3, 14]].astype(float)
 
 
 class EveryFrame:

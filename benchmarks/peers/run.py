@@ -61,11 +61,12 @@ def build_pipelines(peer: str, model: Path, runtime: str | None, count: int) -> 
         return [lambda _: nothing] * count
     if peer == "A":
         return [pipelines.EveryFrame(pipelines.OpenCvYuNet(model, pipelines.BY_OVERLAP.score)) for _ in range(count)]
-    build, floor, usual_runtime = {
+    recipes: dict[str, tuple[Callable[[YuNet], Pipeline], float, str]] = {
         "plain": (pipelines.EveryFrame, pipelines.BY_OVERLAP.score, "onnxruntime"),
         "B": (pipelines.MotionGated, pipelines.FOR_B.score, runtimes.FASTEST),
         "C": (pipelines.OnRegions, pipelines.FOR_C.score, runtimes.FASTEST),
-    }[peer]
+    }
+    build, floor, usual_runtime = recipes[peer]
     detect = YuNet(model, runtime or usual_runtime, floor, fixed_shapes=True)
     return [build(detect) for _ in range(count)]
 

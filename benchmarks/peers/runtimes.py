@@ -10,7 +10,7 @@ import cv2
 import numpy as np
 from numpy.typing import NDArray
 
-Image = NDArray[np.uint8]
+Image = NDArray[Any]  # Of bytes, which OpenCV's and PyAV's stubs do not say.
 Shape = tuple[int, int]
 Network = Callable[[Image], Sequence[NDArray[np.float32]]]
 """Padded BGR in, the arrays of OUTPUTS out. They are valid until the next call."""

@@ -55,4 +55,4 @@ def strongest(found: list[Rows]) -> Rows:
     if not found:
         return np.empty((0, 5))
     rows = np.concatenate(found)
-    return rows[np.asarray(cv2.dnn.NMSBoxes(rows[:, :4], rows[:, 4], 0.0, MERGE_OVERLAP), int)]
+    return rows[list(cv2.dnn.NMSBoxes(rows[:, :4].tolist(), rows[:, 4].tolist(), 0.0, MERGE_OVERLAP))]

@@ -4,6 +4,8 @@ import multiprocessing
 import os
 import shutil
 import signal
+import subprocess
+import sys
 import tempfile
 import time
 import uuid
@@ -35,6 +37,7 @@ from facevote.wire.hub_messages import (
 from facevote.wire.sockets import Channel, Endpoint
 from facevote_services import places
 from facevote_services.lifeline import Fatal, Lifeline, Progress
+from tests.support.needs import ROOT, missing, program
 
 SOURCE = "rtsp://127.0.0.1:9/never-dialled"
 LANDMARKS = ((424.0, 203.0), (445.0, 202.0), (435.0, 214.0), (427.0, 225.0), (443.0, 225.0))
@@ -240,3 +243,40 @@ class FakeSupervisor(_Peer):
         """Wait for the next plan, and return its cameras' settings by name."""
         self.plan = self.receive(30)[-1]
         return {camera["name"]: camera for camera in map(msgspec.json.decode, self.plan.cameras)}
+
+
+def check_story(events):
+    """Assert what the hub promises of any whole log, and return the tracks that are still open."""
+    assert [event.seq for event in events] == list(range(1, len(events) + 1))
+    online, tracks, used = {}, {}, set()
+    for event in events:
+        if event.type.startswith("camera."):
+            assert online.get(event.camera) != (event.type == "camera.online"), event
+            online[event.camera] = event.type == "camera.online"
+            continue
+        if event.type == "face.appeared":
+            assert online[event.camera] and event.track not in used, event
+            used.add(event.track)
+            tracks[event.track] = event.camera, set()
+        camera, zones = tracks[event.track]
+        assert camera == event.camera and event.face.track == event.track, event
+        if event.type == "face.left":
+            assert event.reason and not zones, event
+            del tracks[event.track]
+        elif event.type.startswith("zone."):
+            assert (event.zone in zones) == (event.type == "zone.left"), event
+            zones ^= {event.zone}
+        here = [zones for camera, zones in tracks.values() if camera == event.camera]
+        assert event.count == sum(event.type.startswith("face.") or event.zone in zones for zones in here), event
+    return set(tracks)
+
+
+def in_namespace(kind, scenario, folder):
+    """Run a test module's function, given a folder, in a `net` or `mount` namespace of its own."""
+    unshare = [program("unshare"), "--map-root-user", f"--{kind}"]
+    if subprocess.run([*unshare, "true"], capture_output=True).returncode:
+        missing(f"this user cannot make a {kind} namespace")
+    script = f"import runpy, sys; runpy.run_path(sys.argv[1])[{scenario.__name__!r}](sys.argv[2])"
+    command = [*unshare, sys.executable, "-c", script, scenario.__code__.co_filename, folder]
+    done = subprocess.run(command, cwd=ROOT, capture_output=True, text=True, timeout=200)
+    assert done.returncode == 0, done.stderr

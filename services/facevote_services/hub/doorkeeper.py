@@ -6,7 +6,7 @@ from typing import Any
 import zmq
 from zmq.utils import z85
 
-from facevote_services.hub.link import Pump
+from facevote_services.hub.link import Pump, new_socket
 
 
 class Doorkeeper:
@@ -14,8 +14,7 @@ class Doorkeeper:
 
     def __init__(self) -> None:
         self._admitted: dict[bytes, Container[str] | None] = {}
-        self._socket: Any = zmq.Context.instance().socket(zmq.REP)
-        self._socket.linger = 0
+        self._socket = new_socket(zmq.REP)
         self._socket.bind("inproc://zeromq.zap.01")
         self._pump = Pump(self._socket, self._drain)
 

@@ -16,6 +16,12 @@ MESSAGES_A_TURN = 64
 """After this many messages from one socket, the loop's other work gets a turn."""
 
 
+def new_socket(kind: int) -> Any:
+    socket: Any = zmq.Context.instance().socket(kind)
+    socket.linger = 0
+    return socket
+
+
 class Pump:
     """Calls `drain` whenever a socket may have input. `drain` returns whether it left some."""
 
@@ -56,7 +62,7 @@ class Link:
         try:
             self._channel.socket.bind(address)
         except zmq.ZMQError as error:
-            raise FacevoteError(f"cannot listen at {address}: {zmq.strerror(error.errno)}") from None
+            raise FacevoteError(f"cannot listen at {address}: {zmq.strerror(error.errno or 0)}") from None
         self._pump = Pump(self._channel.socket, self._drain)
 
     def send(self, message: Tagged, peer: bytes) -> bool:

@@ -2,7 +2,6 @@
 
 import asyncio
 from dataclasses import dataclass
-from typing import Any
 
 import msgpack
 import msgspec
@@ -12,7 +11,7 @@ from facevote.errors import FacevoteError
 from facevote.wire.public import ANSWER_WITHIN_S, PROTOCOL, Ask, CurveKeys
 from facevote_services.hub.doorkeeper import Doorkeeper
 from facevote_services.hub.event_log import Batch, EventLog, Page
-from facevote_services.hub.link import MESSAGES_A_TURN, Pump
+from facevote_services.hub.link import MESSAGES_A_TURN, Pump, new_socket
 
 MAX_SUBSCRIBERS = 500
 _MAX_REQUEST_BYTES = 2**18
@@ -36,7 +35,7 @@ class Subscribers:
         self._known: dict[bytes, _Subscriber] = {}
         self._now_s = 0.0
         self._packer = msgpack.Packer()
-        self._socket: Any = zmq.Context.instance().socket(zmq.ROUTER)
+        self._socket = new_socket(zmq.ROUTER)
         self._socket.sndhwm = self._socket.rcvhwm = 4
         self._socket.maxmsgsize = _MAX_REQUEST_BYTES
         self._socket.linger = 200
@@ -52,7 +51,7 @@ class Subscribers:
             self._socket.bind(f"tcp://{bracketed(host)}:{port or '*'}")
         except zmq.ZMQError as error:
             raise FacevoteError(
-                f"cannot listen for subscribers on port {port}: {zmq.strerror(error.errno)}; change http.zmq_port"
+                f"cannot listen for subscribers on port {port}: {zmq.strerror(error.errno or 0)}; change http.zmq_port"
             ) from None
         self.port = int(self._socket.last_endpoint.rpartition(b":")[2])
         self._pump = Pump(self._socket, self._drain)

@@ -30,7 +30,7 @@ class Supervisors:
 
     def take(self, peer: bytes, report: SupervisorReport) -> None:
         before = self._known.get(report.supervisor)
-        started = {
+        started: set[tuple[str, str]] = {
             (worker.role, worker.name)
             for worker in report.workers
             if worker.healthy or (before and (worker.role, worker.name) in before.started)

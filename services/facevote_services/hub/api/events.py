@@ -62,7 +62,7 @@ async def _selection(
     until: datetime | None = None,
     order: Literal["asc", "desc"] = "asc",
 ) -> Selection:
-    from_s, until_s = (at and at.replace(tzinfo=at.tzinfo or UTC).timestamp() for at in (start, until))
+    from_s, until_s = (at.replace(tzinfo=at.tzinfo or UTC).timestamp() if at else None for at in (start, until))
     cameras, kinds = frozenset(camera or ()), frozenset(types or ())
     return Selection(
         since, min(before, hub.log.head + 1), cameras, kinds, zone, track, from_s, until_s, order == "desc"
@@ -118,6 +118,7 @@ def _csv(records: list[Record]) -> bytes:
 @router.delete("/api/events", **described(json_of(Erased)))
 async def erase_history(hub: TheHub, camera: Name) -> Response:
     """Erase every stored event and picture of one camera, which need not exist any more."""
+    hub.live.forget(camera)
     try:
         return reply(Erased(*await hub.retention.erase(camera)))
     except (sqlite3.Error, OSError) as error:

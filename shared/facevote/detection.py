@@ -9,7 +9,7 @@ from pathlib import Path
 from facevote.errors import ConfigError
 from facevote.faces import Face, FrameFaces
 from facevote.images import ImageFrame, checked_pixels
-from facevote.profiles import ProfileName, load_profile, run_job
+from facevote.profiles import Profile, ProfileName, load_profile, run_job
 from facevote.vision.planes import Bytes
 from facevote.vision.sampling import Frame, Sample, Sampler
 from facevote.vision.scaling import Scaling, analysis_size
@@ -21,7 +21,7 @@ from facevote.vision.tracking import CameraTracker
 def detect(
     image: Bytes | str | os.PathLike[str],
     *,
-    profile: ProfileName = "default",
+    profile: ProfileName | Profile = "default",
     min_face_px: int | None = None,
     min_score: float | None = None,
 ) -> list[Face]:
@@ -52,7 +52,7 @@ class Tracker:
     def __init__(
         self,
         *,
-        profile: ProfileName = "default",
+        profile: ProfileName | Profile = "default",
         min_face_px: int | None = None,
         min_score: float | None = None,
         pace: Pace = Pace(),

@@ -64,7 +64,10 @@ class DefaultProfile:
 
 
 @functools.cache
-def load_profile(name: str, provider: str = CPU) -> Profile:
+def load_profile(name: str | Profile, provider: str = CPU) -> Profile:
+    """The profile of this name. One that the caller has built, such as `ClassicProfile("sum")`, is used as it is."""
+    if not isinstance(name, str):
+        return name
     if name not in get_args(ProfileName):
         raise ConfigError(f"there is no profile {name!r}; choose from {', '.join(get_args(ProfileName))}")
     if name == "classic":

@@ -57,6 +57,8 @@ class Rules:
     """The skin's vote is its weight times how far the window's skin ratio lies above `skin_even`."""
     shape: float
     """The vote of a head-sized peak."""
+    sure_strength: float = 0.4
+    """In a photo, a candidate of this strength is verified whatever the budget for weak ones."""
 
     def skin_votes(self, ratios: Floats) -> Floats:
         return self.skin * (ratios - self.skin_even)

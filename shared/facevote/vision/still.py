@@ -17,7 +17,6 @@ from facevote.vision.skin_cue import SkinRatios
 from facevote.vision.verdicts import Verdicts, read_verdicts
 
 MAX_FACES = 4000
-_SURE_STRENGTH = 0.4
 # Weak candidates are faces mostly in crowds, and text or texture elsewhere. So sure ones earn them verifications.
 _WEAK_CANDIDATES, _WEAK_PER_SURE = 8, 2
 _SAME_FACE_OVERLAP = 0.4
@@ -39,7 +38,7 @@ def gather_evidence(planes: Planes, settings: Settings, run: Callable[[Job], Ans
     likelihood = run(SkinJob(planes, settings.skin_model, None))
     skin = None if likelihood is None else SkinRatios(likelihood, (0, 0))
     found = find_candidates(cells, product(cells, skin, None, settings.rules), settings.rules, MAX_FACES)
-    sure = np.count_nonzero(found.strength >= _SURE_STRENGTH)
+    sure = np.count_nonzero(found.strength >= settings.rules.sure_strength)
     found = Candidates(*(column[: sure + _WEAK_CANDIDATES + _WEAK_PER_SURE * sure] for column in found))
     count = len(found.windows)
     answer = run(VerifierJob(Pyramid(planes).crops(found.windows), [False] * count)) if count else None

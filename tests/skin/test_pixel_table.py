@@ -3,7 +3,7 @@ import lzma
 import pytest
 
 from facevote.errors import FacevoteError
-from facevote.skin.files import read_lines
+from facevote.skin.lines import read_lines
 from facevote.skin.pixel_table import read_pixel_table
 from tests.support.needs import reference
 
@@ -44,6 +44,7 @@ def test_tables_as_they_are_saved(tmp_path, text, order):
         ("r,g,b,label\n200,150,120,1", None, "non-skin class is empty"),
         ("r,g,b,label\n200,150,120,0", None, "the skin class is empty"),
         ("r,g,b,non_skin\n200,150,120,0", None, "name one column each"),
+        ("r,g,b,label\n#DIV/0!,150,120,1\n10,20,30,0", None, "line 2: '#DIV/0!'"),
         ("", "rgb", "no rows"),
     ],
 )

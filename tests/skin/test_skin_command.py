@@ -127,7 +127,7 @@ def test_bad_masks_are_refused_by_cause(skin, tmp_path, mask, cause):
         ("train --pixels photos/a.jpg -o m.npz", "not UTF-8 text"),
         (f"evaluate photos/a.jpg {MASKS}", "not a skin table"),
         ("mask photos/a.jpg photos/../photos/a.jpg", "also an input"),
-        ("mask photos/a.jpg out.mp4", "the mask of a photo is a photo"),
+        ("mask photos/a.jpg out.mp4", "a photo cannot be written under this name"),
         ("screen train photos masks -o s.npz", "has 2 photos"),
         ("screen train photos . -o s.npz", "in both classes"),
     ],

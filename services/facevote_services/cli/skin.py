@@ -209,8 +209,8 @@ def _table(path: Path | None) -> "SkinTable":
 def _labelled(
     photos: Path | None, masks: Path | None, faces: Path | None, pixels: Path | None, order: str | None
 ) -> "PhotoSet | Samples":
-    from facevote.skin.files import read_lines
     from facevote.skin.folders import with_faces, with_masks
+    from facevote.skin.lines import read_lines
     from facevote.skin.pixel_table import read_pixel_table
 
     match photos, masks, faces, pixels:

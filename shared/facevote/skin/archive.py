@@ -9,13 +9,13 @@ from zipfile import BadZipFile
 import numpy as np
 
 from facevote.errors import FacevoteError
-from facevote.skin.files import replacing
+from facevote.media.whole_file import whole_file
 
 VERSION = 1
 
 
 def write_archive(path: Path, kind: str, arrays: Mapping[str, Any]) -> None:
-    with replacing(path) as file:
+    with whole_file(path) as partial, partial.open("wb") as file:
         np.savez_compressed(file, kind=kind, version=VERSION, **arrays)
 
 

@@ -11,7 +11,7 @@ import numpy as np
 from facevote.errors import FacevoteError
 from facevote.media.photo import is_photo, read_photo
 from facevote.skin.face_labels import LabelledFace, labels_from_faces, read_face_labels
-from facevote.skin.files import read_lines
+from facevote.skin.lines import read_lines
 from facevote.skin.samples import LabelledPhoto
 from facevote.vision.planes import Bytes
 

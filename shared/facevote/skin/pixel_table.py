@@ -16,6 +16,7 @@ _SKIN = {"1", "skin", "true", "yes"}
 # 2 is the UCI Skin Segmentation table's word for non-skin.
 _OTHER = {"0", "2", "-1", "nonskin", "notskin", "other", "false", "no"}
 _CODES = {str(code) for code in range(256)}
+_COMMENT = re.compile(r"\s*#(?![A-Z/0]+[!?]|N/A)")  # but not a spreadsheet's #DIV/0!
 _is_number = re.compile(r"[-+]?\d+([.,]\d*)?([eE][-+]?\d+)?").fullmatch
 
 
@@ -55,7 +56,7 @@ def read_pixel_table(path: Path, lines: Sequence[str], order: str | None = None)
 
 def _rows(path: Path, lines: Sequence[str]) -> Iterator[tuple[int, list[str]]]:
     for number, line in enumerate(lines, 1):
-        if line.lstrip().startswith("#"):
+        if _COMMENT.match(line):
             line = line.lstrip().removeprefix("#")
             if len(_channel_columns(re.split(r"[\s;,|]+", line))) < 3:  # NumPy writes its header as a comment
                 continue

@@ -8,8 +8,8 @@ import cv2
 import numpy as np
 
 from facevote.errors import FacevoteError
+from facevote.media.whole_file import whole_file
 from facevote.skin import grid
-from facevote.skin.files import replacing
 from facevote.skin.roc import Roc
 from facevote.skin.samples import Samples
 from facevote.skin.table import THRESHOLD, SkinTable
@@ -80,5 +80,5 @@ def _figure(path: Path, width_in: float, height_in: float) -> Any:
 
 
 def _save(figure: Any, path: Path) -> None:
-    with replacing(path) as file:
-        figure.savefig(file, format=path.suffix[1:].lower())
+    with whole_file(path) as partial:
+        figure.savefig(partial, format=path.suffix[1:].lower())

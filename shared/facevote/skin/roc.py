@@ -7,7 +7,7 @@ from typing import Self
 import numpy as np
 
 from facevote.skin import grid
-from facevote.skin.maps import likelihood_image
+from facevote.skin.maps import SkinMapper
 from facevote.skin.samples import OTHER, SKIN, LabelledPhoto, Samples, require_both_classes
 from facevote.skin.table import SkinTable
 from facevote.vision.planes import Bytes
@@ -37,7 +37,7 @@ class Roc:
 
     @classmethod
     def of_photos(cls, table: SkinTable, photos: Iterable[LabelledPhoto], *, adapt: bool = False) -> Self:
-        return cls.from_maps((likelihood_image(table, photo.image, adapt=adapt), photo.labels) for photo in photos)
+        return cls.from_maps((SkinMapper(table, adapt=adapt).likelihood(photo.image), photo.labels) for photo in photos)
 
     @classmethod
     def of_samples(cls, table: SkinTable, samples: Samples) -> Self:

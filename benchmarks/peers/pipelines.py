@@ -1,7 +1,7 @@
 """The peers themselves. One serves one camera: a frame in, rows [box, track] at the analysis size out.
 
 The settings are the best that `python -m benchmarks.peers.tune` found on the doorway clip. On every frame,
-ByteTrack was cheaper than Norfair and kept identities better. At five frames a second, Norfair did.
+ByteTrack is cheaper than Norfair at about the same IDF1. At five frames a second, Norfair keeps identities better.
 """
 
 import math

@@ -13,6 +13,8 @@ if TYPE_CHECKING:
 
 app = typer.Typer()
 
+_LISTED_FACES = 5
+
 
 @app.command()
 def detect(
@@ -35,7 +37,7 @@ def detect(
     from facevote.files.photos import detect_photo
     from facevote.files.search import Search
     from facevote.profiles import use_one_thread
-    from facevote_services.cli.progress import Progress
+    from facevote_services.cli.progress import Progress, counted
 
     use_one_thread()
     search = Search(profile, min_face, min_score)
@@ -45,7 +47,7 @@ def detect(
         if as_json:
             _print_json(item, found)
             return
-        progress.say(f"{item.source}: {_count(len(found.faces), 'face')}{_written(item)}")
+        progress.sum_up(item, counted(len(found.faces), "face"))
         for face in found.faces[:_LISTED_FACES]:
             progress.say("  {2:.0f}x{3:.0f} at ({0:.0f}, {1:.0f}), score {4:.2f}".format(*face.box, face.score))
         if len(found.faces) > _LISTED_FACES:
@@ -66,14 +68,9 @@ def detect(
                     most = max(most, len(found.faces))
         if not as_json:
             seen = f", faces in {with_faces}, at most {most} at once" if tracks else ""
-            progress.say(
-                f"{item.source}: {_count(len(tracks), 'track')} in {_count(frames, 'frame')}{seen}{_written(item)}"
-            )
+            progress.sum_up(item, f"{counted(len(tracks), 'track')} in {counted(frames, 'frame')}{seen}")
 
     progress.run(lambda item: detect_photo(item, search), report_photo, track)
-
-
-_LISTED_FACES = 5
 
 
 def _print_json(item: "Item", found: "FrameFaces") -> None:
@@ -84,13 +81,3 @@ def _print_json(item: "Item", found: "FrameFaces") -> None:
     # A file's name need not be valid Unicode, but JSON must be.
     source = os.fsencode(item.name).decode(errors="backslashreplace")
     write_out(msgspec.json.encode({"source": source} | msgspec.structs.asdict(found)) + b"\n")
-
-
-def _count(number: int, noun: str) -> str:
-    return f"{number or 'no'} {noun}{'' if number == 1 else 's'}"
-
-
-def _written(item: "Item") -> str:
-    from facevote.media.address import parse_source
-
-    return f"; wrote {parse_source(item.output)}" if item.output else ""

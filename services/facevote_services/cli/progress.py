@@ -13,6 +13,7 @@ import typer
 from facevote.errors import FacevoteError
 from facevote.files.batch import Batch, Item
 from facevote.files.threads import in_parallel
+from facevote.media.address import parse_source
 
 if TYPE_CHECKING:
     from rich.progress import Progress as Bar
@@ -43,6 +44,9 @@ class Progress:
             self._bar.console.out(line, highlight=False)
         else:
             write_out(f"{line}\n".encode(sys.stdout.encoding, "backslashreplace"))
+
+    def sum_up(self, item: Item, outcome: str) -> None:
+        self.say(f"{item.source}: {outcome}" + (f"; wrote {parse_source(item.output)}" if item.output else ""))
 
     def run(
         self,
@@ -92,6 +96,10 @@ class Progress:
             self._bar.console.out(f"facevote: {text}", highlight=False)
         else:
             print(f"facevote: {text}", file=sys.stderr)
+
+
+def counted(number: int, noun: str) -> str:
+    return f"{number or 'no'} {noun}{'' if number == 1 else 's'}"
 
 
 def write_out(data: bytes) -> None:

@@ -113,8 +113,10 @@ class VideoWriter:
         stream = cast(VideoStream, self._output.add_stream(codec, self._rate, options, time_base=self._tick))
         stream.width, stream.height, stream.pix_fmt = width, height, self._pixel_format
         stream.thread_type, stream.thread_count = "FRAME", _ENCODER_THREADS
-        shown_width, shown_height = self._turn.size(frame.size)
-        stream.codec_context.sample_aspect_ratio = Fraction(shown_width * height, shown_height * width)
+        aspect = Fraction(frame.layout.unturned_size[0], raw.width)
+        if (declared := described.sample_aspect_ratio) and abs(declared - aspect) * raw.width < 1:
+            aspect = declared  # The frame's size is rounded to whole pixels.
+        stream.codec_context.sample_aspect_ratio = aspect if turn.transpose == self._turn.transpose else 1 / aspect
         self._colours = _colour_coding(raw)
         stream.colorspace, stream.color_range = self._colours
         stream.color_primaries, stream.color_trc = raw.color_primaries, raw.color_trc

@@ -1,0 +1,125 @@
+"""Looking for faces to hide: in a whole picture, turned any way up, or again at the places where they were."""
+
+import math
+from collections.abc import Iterable, Sequence
+from dataclasses import replace
+from typing import NamedTuple
+
+import cv2
+import numpy as np
+
+from facevote.faces import Box
+from facevote.profiles import load_profile, run_job
+from facevote.vision.boxes import Window, strongest
+from facevote.vision.jobs import Answer, Job, SkinJob, VerifierJob
+from facevote.vision.planes import Planes, Size
+from facevote.vision.pyramid import Pyramid
+from facevote.vision.scaling import Scaling
+from facevote.vision.settings import Settings
+from facevote.vision.still import find_faces
+from facevote.vision.verdicts import read_verdicts
+
+TURNS = (0, 1, 2, 3)
+"""Quarter turns anticlockwise. The networks find faces that lean by up to about 45°."""
+MIN_SCORE = 0.3
+"""From this score a face is hidden, unless the user sets another."""
+_HINT_SCORE = 0.08
+"""From this score a face that is already followed counts as seen."""
+_SIDEWAYS_ODDS = 8
+"""How much rarer a face is sideways or upside down than upright, for each of those turns."""
+_ROTATIONS = {1: cv2.ROTATE_90_COUNTERCLOCKWISE, 2: cv2.ROTATE_180, 3: cv2.ROTATE_90_CLOCKWISE}
+_SAME_FACE_OVERLAP = 0.5
+_FACE_ASPECT = 0.8
+
+
+class Sighting(NamedTuple):
+    window: Window
+    score: float
+    turn: int
+    """The turn of the picture that stands this face upright."""
+
+
+class Finder:
+    """It keeps no state, so any thread may use it."""
+
+    def __init__(self, min_score: float | None = None) -> None:
+        self.min_score = MIN_SCORE if min_score is None else min_score
+        self._profile = load_profile("default")
+        asked = Settings(self._profile.rules, min_score=self.min_score)
+        self._settings = replace(asked, min_score=min(self.min_score, _HINT_SCORE))
+
+    def scan(self, planes: Planes, turns: Iterable[int]) -> list[Sighting]:
+        """Everything that might be a face, also below `min_score`."""
+        found = []
+        for turn in turns:
+            turned = Planes(_turned(planes.luma, turn), _turned(planes.chroma, turn))
+            for face in find_faces(turned, Scaling(turned.size, turned.size), self._settings, self._run):
+                x, y, width, height = _uncut(face.box, turned.size)
+                offset = x - turned.size[0] / 2, y - turned.size[1] / 2, width, height
+                score = face.score / (face.score + (1 - face.score) * _SIDEWAYS_ODDS) if turn else face.score
+                found.append(
+                    Sighting(_turned_back(offset, turn, (planes.size[0] / 2, planes.size[1] / 2)), score, turn)
+                )
+        return found
+
+    def look_again(self, pyramid: Pyramid, places: Sequence[Sighting]) -> list[Sighting]:
+        """The verifier's opinion of each place, with the window corrected."""
+        if not places:
+            return []
+        asked = np.array([place.window for place in places], np.float32)
+        crops = pyramid.crops(asked)
+        for i, place in enumerate(places):
+            crops.luma[i], crops.chroma[i] = _turned(crops.luma[i], place.turn), _turned(crops.chroma[i], place.turn)
+        answer = self._run(VerifierJob(crops, [False] * len(places)))
+        assert answer is not None
+        asked[:, :2] = 0
+        verdicts = read_verdicts(asked, answer)
+        return [
+            Sighting(_turned_back(offset, place.turn, place.window), 0.5 + 0.5 * math.tanh(log_odds / 2), place.turn)
+            for place, offset, log_odds in zip(
+                places, verdicts.windows.tolist(), verdicts.log_odds.tolist(), strict=True
+            )
+        ]
+
+    def _run(self, job: Job) -> Answer:
+        # Skin abstains: whether somebody is hidden must not depend on their colour, or the light's.
+        return None if isinstance(job, SkinJob) else run_job(self._profile, job)
+
+
+def distinct(sightings: Sequence[Sighting]) -> list[Sighting]:
+    """One sighting for each face, best first."""
+    if len(sightings) < 2:
+        return list(sightings)
+    windows = np.array([sighting.window for sighting in sightings], np.float32)
+    scores = np.array([sighting.score for sighting in sightings], np.float32)
+    return [sightings[i] for i in strongest(windows, scores, _SAME_FACE_OVERLAP)]
+
+
+def box_of(window: Window) -> Box:
+    x, y, width, height = window
+    return x - width / 2, y - height / 2, width, height
+
+
+def _turned(plane: np.ndarray, turn: int) -> np.ndarray:
+    return cv2.rotate(plane, _ROTATIONS[turn]) if turn else plane
+
+
+def _turned_back(offset: Sequence[float], turn: int, centre: Sequence[float]) -> Window:
+    """A window that is given from the centre of a turned picture, in the picture as it was."""
+    shift = complex(offset[0], offset[1]) * 1j**turn
+    width, height = (offset[3], offset[2]) if turn % 2 else (offset[2], offset[3])
+    return centre[0] + shift.real, centre[1] + shift.imag, width, height
+
+
+def _uncut(box: Box, size: Size) -> Window:
+    """The window of a whole face, of which the frame's edge may have cut off a part."""
+    x, y, width, height = box
+    spans = []
+    for start, length, whole, limit in (
+        (x, width, height * _FACE_ASPECT, size[0]),
+        (y, height, width / _FACE_ASPECT, size[1]),
+    ):
+        side = (start + length >= limit - 1) - (start <= 0)
+        missing = max(whole - length, 0) * abs(side)
+        spans.append((start + (length + side * missing) / 2, length + missing))
+    return spans[0][0], spans[1][0], spans[0][1], spans[1][1]

@@ -27,7 +27,7 @@ def detect(
 ) -> list[Face]:
     """The faces in a photo, best first. An array is BGR, as in OpenCV, or grey.
 
-    A photo is searched at its own size, from about 10 px. Setting `min_face_px` leaves out smaller faces, and is faster.
+    A photo is searched at its own size, from about 10 px. `min_face_px` leaves out smaller faces, and saves time.
     """
     if isinstance(image, str | os.PathLike):
         from facevote.media.photo import read_photo

@@ -25,6 +25,7 @@ CPU = "CPUExecutionProvider"
 class Profile(Protocol):
     """A process loads only the stages that it runs. Any thread may use them."""
 
+    def __hash__(self) -> int: ...
     @property
     def rules(self) -> Rules: ...
     @property

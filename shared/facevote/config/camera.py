@@ -1,11 +1,15 @@
 """The settings of one camera."""
 
-from typing import Annotated, Literal, Self
+from typing import TYPE_CHECKING, Annotated, Literal, Self
 
 from pydantic import Field, SecretStr, field_serializer, model_validator
 from pydantic_core.core_schema import SerializationInfo
 
 from facevote.config.section import ConfigPath, Name, Secret, Section
+
+if TYPE_CHECKING:
+    from facevote.vision.profile import Rules
+    from facevote.vision.settings import Settings
 
 MAX_CAMERAS = 2000
 MAX_ZONES = 64
@@ -46,12 +50,20 @@ class Analysis(Section):
     """Polygons to ignore. A face whose centre is in one is not reported."""
     update_every_s: float = Field(2, ge=0.1, le=3600)
     """The shortest time between two `face.updated` events of one track."""
-    stationary_after_s: float = Field(30, ge=1, le=86400)
+    stationary_after_s: float = Field(10, ge=1, le=86400)
     """How long a face must keep its place to be marked stationary."""
     offline_after_s: float = Field(3, ge=0, le=3600)
     """How long a stream must stay down to raise `camera.offline`. Shorter blips raise none."""
     privacy: bool = False
     """Hide faces in the live preview, and store no pictures."""
+
+    def settings(self, rules: "Rules") -> "Settings":
+        """These settings as the vision stages take them."""
+        from facevote.vision.settings import Pace, Settings
+
+        pace = Pace(sample_s=max(Pace().sample_s, 1 / self.max_fps)) if self.max_fps else Pace()
+        model = str(self.skin_model) if self.skin_model else None
+        return Settings(rules, self.min_face_px, self.min_score, model, self.masks, pace)
 
     @model_validator(mode="after")
     def _zones_differ(self) -> Self:
@@ -83,6 +95,10 @@ class Stream(Section):
     """Decode only keyframes while the scene is empty. A visit shorter than the keyframe interval can be missed."""
     hardware_decoder: str | None = Field(None, max_length=32)
     """An FFmpeg hardware device type, such as `vaapi`, `cuda` or `videotoolbox`."""
+
+    @property
+    def password_text(self) -> str | None:
+        return self.password.get_secret_value() if self.password else None
 
     @field_serializer("source", "password")
     def _reveal_for_storage(self, secret: SecretStr | None, info: SerializationInfo) -> str | None:

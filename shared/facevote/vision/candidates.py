@@ -1,6 +1,6 @@
 """From maps to candidates: the product rule, then CAMSHIFT to the modes of the product across position and scale."""
 
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -34,7 +34,8 @@ class Candidates(NamedTuple):
         return cls(np.empty((0, 4), np.float32), *[np.empty(0, np.float32)] * 3)
 
     def template_votes(self, rules: Rules) -> Floats:
-        return rules.template_bias + rules.template_peak * self.peak + rules.template_mass * np.log(self.mass)
+        votes: Any = rules.template_peak * self.peak + rules.template_mass * np.log(self.mass)
+        return votes + rules.template_bias
 
 
 def product(cells: Floats, skin: SkinRatios | None, heads: Floats | None, rules: Rules) -> Floats:
@@ -62,7 +63,7 @@ def find_candidates(cells: Floats, combined: Floats, rules: Rules, most: int) ->
     for _ in range(_STEPS):
         # A window keeps its seed whatever happens, so no mean is of nothing.
         inside = (overlap(windows[owner], near) > _KERNEL_OVERLAP) | (member == seeds[owner])
-        weights = (inside * pull)[:, None]
+        weights: Any = (inside * pull)[:, None]
         windows = np.add.reduceat(weights * near[:, :4], starts) / np.add.reduceat(weights, starts)
     mass = np.add.reduceat(inside * sigmoid(near[:, 4]), starts)
     distinct = strongest(windows, combined[seeds], _KERNEL_OVERLAP)

@@ -35,6 +35,10 @@ class ScanPlan:
         if changed is not None and changed.shape == self._dirty.shape:
             self._dirty |= changed
 
+    def want_all(self) -> None:
+        """Make the next scan a whole one, and due at once."""
+        self._scanned_s = self._scanned_all_s = -math.inf
+
     def is_due(self, now_s: float) -> bool:
         return now_s - self._scanned_s >= _EARLY * self._pace.scan_s
 

@@ -36,14 +36,14 @@ class Settings:
     pace: Pace = Pace()
 
     def __post_init__(self) -> None:
-        if self.min_score is not None and not 0 < self.min_score < 1:
+        if self.min_score is not None and not 0 <= self.min_score <= 1:
             raise ConfigError(f"the lowest score must lie between 0 and 1, not {self.min_score}")
         if self.min_face_px is not None and not self.min_face_px >= 1:
             raise ConfigError(f"the smallest face must be at least 1 px, not {self.min_face_px}")
 
     @property
     def min_log_odds(self) -> float:
-        score = self.min_score or self.rules.min_score
+        score = self.rules.min_score if self.min_score is None else min(max(self.min_score, 1e-6), 1 - 1e-6)
         return math.log(score / (1 - score))
 
 

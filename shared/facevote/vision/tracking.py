@@ -78,6 +78,8 @@ class CameraTracker:
         self.votes_cast: Counter[tuple[Cue, bool]] = Counter()
         """By cue, and by whether the vote was for a face."""
         self.last_scan: Scan | None = None
+        self.pyramid: Pyramid | None = None
+        """Of the last sample."""
         self._table, self._adapter = skin_table, SkinAdapter(skin_table)
         self._plan = ScanPlan((0, 0), settings.pace)
         self._scans_out = 0
@@ -88,17 +90,25 @@ class CameraTracker:
     def settings(self) -> Settings:
         return self.roster.settings
 
+    def reconfigure(self, settings: Settings) -> None:
+        """Change masks, limits or pace, and keep the tracks."""
+        self.roster.settings = settings
+        self._plan = ScanPlan(self.roster.scaling.analysis, settings.pace)
+
     def skip(self, sample: Sample) -> None:
         """A sample is dropped because a newer one waits. What changed in it is still scanned."""
         self._plan.note(sample.changed)
 
-    def take(self, sample: Sample) -> list[Request]:
+    def take(self, sample: Sample, scan_all: bool = False) -> list[Request]:
         """Move every track on to a new frame, and ask the cues whose turn it is."""
         if Scaling(sample.source, sample.planes.size) != self.roster.scaling:
             self._resize(Scaling(sample.source, sample.planes.size))
-        now_s, pyramid = sample.time_s, Pyramid(sample.planes)
+        now_s = sample.time_s
+        pyramid = self.pyramid = Pyramid(sample.planes)
         self.roster.end_overdue(now_s)
         self._plan.note(sample.changed)
+        if scan_all:
+            self._plan.want_all()
         if sample.changed is not None:
             self._follow(pyramid, now_s)
         else:
@@ -240,10 +250,12 @@ class CameraTracker:
     def _take_cells(self, scan: Scan, cells: Answer) -> list[Request]:
         self._scans_out -= 1
         if cells is None or self._is_stale(scan.pyramid):
+            self._plan.want_all()
             return []
         rules, roster = self.settings.rules, self.roster
         scan.cells = cells + np.array((*scan.region[:2], 0, 0, 0), np.float32)
-        self.last_scan, fresh = scan, []
+        self.last_scan = scan
+        fresh: list[Track] = []
         found = Candidates.none()
         if len(cells):
             scan.combined = product(scan.cells, scan.skin, scan.heads, rules)

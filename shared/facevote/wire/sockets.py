@@ -1,5 +1,6 @@
 """ZeroMQ sockets that carry typed messages, with every queue bounded."""
 
+import math
 from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import Any, Generic, Literal
@@ -10,7 +11,8 @@ from facevote.metrics import BAD_MESSAGES, Meter
 from facevote.wire.codec import MAX_MESSAGE_BYTES, Decoder, Message, Tagged, WireError, encode
 
 # Plain integers: arithmetic on pyzmq's flag enums costs more than a small send.
-_MORE, _NOW, _READABLE, _EVENTS = int(zmq.SNDMORE), int(zmq.DONTWAIT), int(zmq.POLLIN), int(zmq.EVENTS)
+_MORE, _NOW, _EVENTS = int(zmq.SNDMORE), int(zmq.DONTWAIT), int(zmq.EVENTS)
+_READABLE, _WRITABLE = int(zmq.POLLIN), int(zmq.POLLOUT)
 
 
 @dataclass(frozen=True, slots=True)
@@ -29,7 +31,8 @@ class Channel(Generic[Message]):
         self._routed = kind == "router"
         self._decode: Decoder[Message] = Decoder(incoming)
         self._meter = meter
-        self.socket: Any = zmq.Context.instance().socket(zmq.ROUTER if self._routed else zmq.DEALER)
+        context: Any = zmq.Context.instance()
+        self.socket = context.socket(zmq.ROUTER if self._routed else zmq.DEALER)
         self.socket.sndhwm = self.socket.rcvhwm = bound
         self.socket.linger = 0
         self.socket.maxmsgsize = MAX_MESSAGE_BYTES
@@ -68,16 +71,43 @@ class Channel(Generic[Message]):
         for _ in range(most):
             if not self.socket.get(_EVENTS) & _READABLE:
                 return
-            frames = [self.socket.recv(_NOW, copy=False)]
-            while frames[-1].more:
-                frames.append(self.socket.recv(_NOW, copy=False))
+            frames = self._frames()
             sender = frames.pop(0).bytes if self._routed else b""
-            try:
-                message = self._decode(frames)
-            except WireError:
-                self._meter.count(BAD_MESSAGES)
-            else:
+            if (message := self._decoded(frames)) is not None:
                 yield sender, message
+
+    def take(self) -> Message | None:
+        """One message, from a channel that a `Waiter` has just returned."""
+        return self._decoded(self._frames())
+
+    @property
+    def connected(self) -> bool:
+        """Whether a DEALER has a peer with room for a message."""
+        return bool(self.socket.get(_EVENTS) & _WRITABLE)
+
+    def _frames(self) -> list[Any]:
+        frames = [self.socket.recv(_NOW, copy=False)]
+        while frames[-1].more:
+            frames.append(self.socket.recv(_NOW, copy=False))
+        return frames
+
+    def _decoded(self, frames: list[Any]) -> Message | None:
+        try:
+            return self._decode(frames)
+        except WireError:
+            self._meter.count(BAD_MESSAGES)
+            return None
 
     def close(self) -> None:
         self.socket.close()
+
+
+class Waiter:
+    """Waits for a message on any of several channels."""
+
+    def __init__(self, *channels: Channel[Any]) -> None:
+        self._channels = {channel.socket: channel for channel in channels}
+        self._sockets = [(socket, _READABLE) for socket in self._channels]
+
+    def wait(self, seconds: float) -> list[Channel[Any]]:
+        return [self._channels[socket] for socket, _ in zmq.zmq_poll(self._sockets, math.ceil(max(seconds, 0) * 1000))]

@@ -1,0 +1,1 @@
+"""The capture process: one for each camera."""

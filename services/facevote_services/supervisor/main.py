@@ -1,0 +1,199 @@
+"""The supervisor's loop."""
+
+import fcntl
+import logging
+import os
+import secrets
+import signal
+import threading
+import time
+from collections.abc import Callable, Collection
+from contextlib import ExitStack
+from multiprocessing.connection import wait
+from typing import get_args
+
+import psutil
+from setproctitle import setproctitle
+
+from facevote.config.service import ServiceConfig
+from facevote.errors import FacevoteError
+from facevote.metrics import RESTARTS, Measurement, Meter
+from facevote.wire.hub_messages import REPORT_EVERY_S, Plan, Role, SupervisorReport, WorkerStatus
+from facevote.wire.sockets import Channel, Endpoint
+from facevote_services import places
+from facevote_services.lifeline import Fatal
+from facevote_services.logs import log_to_stderr
+from facevote_services.supervisor.staffing import Captures, standing_workers, usable_cores
+from facevote_services.supervisor.worker import Usage, Worker
+
+ALL_ROLES: tuple[Role, ...] = get_args(Role)
+_TICK_S, _RETRY_S = 0.5, 0.03
+# Each stage gets this long. Trackers go before the hub, so that their last events are stored and delivered.
+_STOP_ORDER: tuple[tuple[set[Role], float], ...] = (
+    ({"capture", "skin", "template", "verifier", "tracker"}, 3.0),
+    ({"hub"}, 4.0),
+)
+_MOST_HELD_MEASUREMENTS = 100_000
+"""While the hub is away, measurements wait up to this many; older ones are then given up."""
+_log = logging.getLogger(__name__)
+
+
+def _announce(url: str | None) -> None:
+    _log.info("ready at %s" if url else "ready%s", url or "")
+
+
+class Supervisor:
+    """Runs all roles of a service, or some. `hub` is where a hub on another machine listens."""
+
+    def __init__(
+        self,
+        config: ServiceConfig,
+        roles: Collection[Role] = ALL_ROLES,
+        node: str = "local",
+        hub: Endpoint | None = None,
+    ) -> None:
+        self.stopping = threading.Event()
+        self.on_ready: Callable[[str | None], None] = _announce
+        """Called once all workers but the captures are ready, with the hub's URL if it is one of them."""
+        self._config, self._roles, self._node = config, roles, node
+        self._hub = hub or Endpoint(places.hub_address(config))
+        self._standing = standing_workers(config, roles, node, self._hub)
+        self._captures = Captures(config)
+        self._retired: list[Worker] = []
+        self._failed: set[Worker] = set()
+        self._id, self._cores = secrets.token_hex(8), usable_cores()
+        self._meter, self._usage, self._self = Meter(), Usage(), psutil.Process()
+        self._measurements: list[Measurement] = []
+        self._url: str | None = None
+        self._plan: str | None = None
+        self._announced = False
+        self._report_at_s = 0.0
+
+    @property
+    def workers(self) -> list[Worker]:
+        return [*self._standing, *self._captures.workers.values()]
+
+    def run(self) -> None:
+        """Until SIGINT or SIGTERM. Raises FacevoteError if the service cannot start."""
+        # This also takes any password that was given on the command line out of the process list.
+        setproctitle("facevote: supervisor")
+        log_to_stderr()
+        for number in signal.SIGINT, signal.SIGTERM:
+            signal.signal(number, lambda *_: self.stopping.set())
+        with ExitStack() as stack:
+            self._claim_sockets(stack)
+            self._channel: Channel[Plan] = Channel("dealer", Plan, self._meter, bound=4)
+            stack.callback(self._channel.close)
+            self._channel.connect(self._hub)
+            stack.callback(self._stop)
+            for role in self._roles:
+                self._meter.count(RESTARTS, role, by=0)
+            while not self.stopping.is_set():
+                self._step()
+
+    def _claim_sockets(self, stack: ExitStack) -> None:
+        """Binding a socket's path takes it from whoever had it, so first make sure that nobody has."""
+        folder = places.socket_dir(self._config)
+        places.make_private(folder)
+        for role in {"hub", "tracker", "capture"}.intersection(self._roles):
+            try:
+                fcntl.flock(stack.enter_context((folder / f"{role}.lock").open("a")), fcntl.LOCK_EX | fcntl.LOCK_NB)
+            except BlockingIOError:
+                used = self._config.workers.socket_dir or places.data_dir(self._config)
+                raise FacevoteError(f"another facevote is using {used}; stop it, or choose another folder") from None
+
+    def _step(self) -> None:
+        now_s = time.monotonic()
+        for worker in self._standing + list(self._captures.workers.values()) * self._announced:
+            if worker.pipe is None and now_s >= worker.start_at_s:
+                worker.start(now_s)
+        if now_s >= self._report_at_s:
+            self._report_at_s = now_s + (REPORT_EVERY_S if self._report(now_s) else _RETRY_S)
+        for _, plan in self._channel.receive():
+            self._follow(plan)
+            return
+        before_s = time.monotonic()
+        self._listen(self.workers + self._retired, min(self._report_at_s - before_s, _TICK_S))
+        self._kill_stuck(stalled_s=max(time.monotonic() - now_s - 2 * _TICK_S, 0))
+        if not self._announced and all(worker.ready for worker in self._standing):
+            self._announced, self._report_at_s = True, 0.0
+            self.on_ready(self._url)
+
+    def _follow(self, plan: Plan) -> None:
+        self._plan = plan.version
+        retired = self._captures.follow(plan.cameras)
+        for worker in retired:
+            worker.signal(signal.SIGKILL)
+        self._retired += [worker for worker in retired if worker.pipe]
+        self._failed.difference_update(retired)
+
+    def _listen(self, workers: list[Worker], seconds: float) -> None:
+        by_pipe = {worker.pipe: worker for worker in workers if worker.pipe is not None}
+        readable = wait([*by_pipe, self._channel.socket.fileno()], max(seconds, 0))
+        for pipe, worker in by_pipe.items():
+            if pipe not in readable:
+                continue
+            was_ready, message = worker.ready, worker.read(time.monotonic())
+            if isinstance(message, Fatal):
+                self._give_up_or_warn(worker, message.cause)
+            elif message is not None:
+                self._measurements += message.measurements
+                self._url = message.note or self._url
+            elif worker in self._retired:
+                self._retired.remove(worker)
+            elif not self.stopping.is_set():
+                _log.warning("%s has stopped; starting it again", worker)
+                self._meter.count(RESTARTS, worker.role)
+            if worker.ready != was_ready and worker.role != "capture":
+                self._report_at_s = 0.0
+
+    def _give_up_or_warn(self, worker: Worker, cause: str) -> None:
+        if self.stopping.is_set():
+            return
+        if worker.role == "capture":
+            self._failed.add(worker)
+            named = {camera.name for camera in self._config.cameras}
+            hopeless = all(other in self._failed and name in named for name, other in self._captures.workers.items())
+        else:
+            hopeless = not worker.was_ready
+        if hopeless:
+            raise FacevoteError(cause)
+        _log.warning("%s", cause)
+
+    def _kill_stuck(self, stalled_s: float) -> None:
+        """If this process was itself suspended or starved, so were the workers: that time does not count."""
+        now_s = time.monotonic()
+        for worker in self.workers:
+            worker.deadline_s += stalled_s
+            if worker.pipe is not None and now_s > worker.deadline_s and not worker.pipe.poll():
+                _log.warning("%s is stuck", worker)
+                worker.deadline_s = now_s + 10
+                worker.signal(signal.SIGKILL)
+
+    def _report(self, now_s: float) -> bool:
+        self._measurements = (self._measurements + self._meter.drain())[-_MOST_HELD_MEASUREMENTS:]
+        if not self._channel.connected:
+            return False
+        self._usage.measure(self._self, now_s)
+        own = WorkerStatus("supervisor", "supervisor", os.getpid(), True, self._usage.cpu_s, self._usage.memory_bytes)
+        statuses = [own, *(worker.status(now_s) for worker in self.workers)]
+        roles = list(self._roles)
+        report = SupervisorReport(self._id, self._node, self._cores, roles, statuses, self._measurements, self._plan)
+        if sent := self._channel.send(report):
+            self._measurements = []
+        return sent
+
+    def _stop(self) -> None:
+        self.stopping.set()
+        for roles, within_s in _STOP_ORDER:
+            workers = [worker for worker in self.workers + self._retired if worker.role in roles]
+            for worker in workers:
+                # Only trackers and the hub have anything to finish, and a suspended one needs waking for it.
+                worker.signal(signal.SIGTERM if worker.role in ("tracker", "hub") else signal.SIGKILL)
+                worker.signal(signal.SIGCONT)
+            until_s = time.monotonic() + within_s
+            while any(worker.pipe for worker in workers) and time.monotonic() < until_s:
+                list(self._channel.receive())
+                self._listen(workers, until_s - time.monotonic())
+            for worker in workers:
+                worker.signal(signal.SIGKILL)

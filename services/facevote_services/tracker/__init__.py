@@ -1,0 +1,1 @@
+"""The tracker process: all of the state of its share of the cameras."""

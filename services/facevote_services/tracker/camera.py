@@ -1,0 +1,192 @@
+"""One camera in a tracker: its stream's state, the jobs of its samples, and the events that come of them."""
+
+import logging
+import time
+from collections.abc import Iterable, Iterator
+from datetime import UTC, datetime
+from functools import partial
+
+from facevote.config.camera import Analysis
+from facevote.errors import FacevoteError
+from facevote.events import Event
+from facevote.metrics import FRAME_AGE, FRAMES_ANALYSED, FRAMES_DROPPED, STAGE_LATENCY, VOTES, Meter
+from facevote.profiles import load_profile, skin_table
+from facevote.track_events import TrackEvents
+from facevote.vision.jobs import Answer, SkinJob
+from facevote.vision.tracking import CameraTracker, Request
+from facevote.wire.hub_messages import BestPicture, CameraStatus, Observed
+from facevote.wire.sockets import Channel
+from facevote.wire.worker_messages import CONNECTING, ENDED, FromWorkers, Occupied, PictureCut, Sampled, StreamState
+from facevote_services.tracker.dispatch import Dispatcher
+from facevote_services.tracker.live import LiveStreams
+from facevote_services.tracker.outbox import Outbox
+from facevote_services.tracker.pictures import PictureChooser
+
+_log = logging.getLogger(__name__)
+
+
+class Camera:
+    def __init__(
+        self,
+        state: StreamState,
+        channel: Channel[FromWorkers],
+        dispatcher: Dispatcher,
+        outbox: Outbox,
+        numbers: Iterator[int],
+        meter: Meter,
+    ) -> None:
+        self.state, self._name = state, state.camera
+        self._channel, self._dispatcher, self._outbox = channel, dispatcher, outbox
+        self._numbers, self._meter = numbers, meter
+        self._events = TrackEvents(self._name, Analysis.model_validate_json(state.analysis))
+        self._live, self._pictures = LiveStreams(self._name, outbox), PictureChooser()
+        self._capture = b""
+        self._heard_s = self._down_since_s = time.monotonic()
+        self._online: bool | None = None
+        self._occupied: bool | None = None
+        self._newest: Sampled | None = None
+        self._sampled: Sampled | None = None
+        self._awaited, self._shown, self._complete = 0, True, True
+        self._start_afresh()
+
+    @property
+    def _down(self) -> str | None:
+        return self.state.down or self._outbox.blocked
+
+    def status(self) -> CameraStatus:
+        width, height = self._tracker.roster.scaling.source
+        return CameraStatus(self._name, self._down is None, self._down, width or None, height or None)
+
+    def restate(self, capture: bytes, state: StreamState, now_s: float) -> None:
+        before, self.state, self._heard_s = self.state, state, now_s
+        if state.down != before.down:
+            self._outbox.report_soon()
+        if state.down and before.down in (None, CONNECTING) and state.down != before.down:
+            self._down_since_s = now_s
+        if state.stream != before.stream or (state.down and not before.down):
+            self.end_tracks(ENDED if state.down == ENDED else "stream_lost")
+            self._newest = None
+        if state.analysis != before.analysis:
+            self._reconfigure(Analysis.model_validate_json(state.analysis))
+        if capture != self._capture:
+            self._capture, self._occupied = capture, None
+
+    def receive(self, sampled: Sampled, now_s: float) -> None:
+        """Hold a sample until `analyse`. If another comes first, this one is dropped."""
+        if self._newest is not None:
+            self._tracker.skip(self._newest.sample)
+            self._meter.count(FRAMES_DROPPED, self._name)
+        self._newest, self._heard_s = sampled, now_s
+
+    def analyse(self) -> None:
+        sampled, self._newest = self._newest, None
+        if sampled is None or self._down:
+            return
+        began_s = time.monotonic()
+        if not self._shown:
+            self._settle()
+        if not self._online:
+            self._online = True
+            self._emit([Event(0, "camera.online", _time_of(sampled), self._name)], sampled.read_at_s)
+        self._sampled, self._shown, self._complete = sampled, False, True
+        self._ask(self._tracker.take(sampled.sample, self._live.plan(sampled, self._events.analysis.privacy)))
+        self._meter.count(FRAMES_ANALYSED, self._name)
+        self._meter.observe(FRAME_AGE, seconds=began_s - sampled.read_at_s)
+        self._meter.observe(STAGE_LATENCY, "tracker", seconds=time.monotonic() - began_s)
+
+    def take_picture(self, picture: PictureCut) -> None:
+        if picture.jpeg is None:
+            self._pictures.missed(picture.track)
+        elif not self._events.analysis.privacy:
+            self._outbox.add(BestPicture(self._name, picture.track, picture.jpeg), time.monotonic())
+
+    def check(self, now_s: float) -> bool:
+        """Act on the monotonic deadlines. False means that the capture has fallen silent for good."""
+        for (cue, in_favour), count in self._tracker.votes_cast.items():
+            self._meter.count(VOTES, cue, "for" if in_favour else "against", by=count)
+        self._tracker.votes_cast.clear()
+        silent_s = now_s - self._heard_s - self._tracker.settings.pace.sample_s
+        if self._sampled and (self._outbox.blocked or now_s - self._sampled.read_at_s > self._stall_s()):
+            self.end_tracks(self._outbox.blocked or "stream_lost")
+        blip = not self.state.final and now_s - self._down_since_s < self._events.analysis.offline_after_s
+        if self._down not in (None, CONNECTING) and self._online is not False and not (blip and self.state.down):
+            self._online = False
+            self._emit([Event(0, "camera.offline", datetime.now(UTC), self._name, reason=self._down)], now_s)
+        # A capture is silent while it waits for its camera, which when connecting can take several timeouts.
+        return silent_s < self.state.timeout_s * (6 if self.state.down else 1) + 2
+
+    def end_tracks(self, reason: str) -> None:
+        self._emit(self._events.end_all(reason, datetime.now(UTC)), time.monotonic())
+        self._start_afresh()
+
+    def _stall_s(self) -> float:
+        # Damaged frames are not analysed, and the next keyframe can be seconds away.
+        return self.state.timeout_s + 1 + self._tracker.settings.pace.sample_s
+
+    def _start_afresh(self) -> None:
+        analysis = self._events.analysis
+        profile = load_profile(analysis.profile)
+        settings = analysis.settings(profile.rules)
+        try:
+            table = skin_table(profile, settings.skin_model)
+        except FacevoteError as error:
+            _log.warning("camera %s: %s; using the profile's own skin model", self._name, error)
+            settings, table = (
+                analysis.model_copy(update={"skin_model": None}).settings(profile.rules),
+                profile.skin_table,
+            )
+        self._tracker = CameraTracker(settings, table, self._numbers)
+        self._sampled, self._awaited, self._shown = None, 0, True
+
+    def _reconfigure(self, analysis: Analysis) -> None:
+        before, self._events.analysis = self._events.analysis, analysis
+        if (analysis.profile, analysis.skin_model) != (before.profile, before.skin_model):
+            self.end_tracks("reconfigured")
+        else:
+            self._tracker.reconfigure(analysis.settings(self._tracker.settings.rules))
+
+    def _ask(self, requests: list[Request]) -> None:
+        if self._sampled is None:
+            return
+        for request in requests:
+            # Nothing is held back for the skin's answer: it can neither find a face nor move one.
+            self._awaited += not isinstance(request.job, SkinJob)
+            answer = partial(self._answer, self._tracker, request)
+            frame, profile = self._sampled.sample.frame, self._events.analysis.profile
+            self._dispatcher.submit(request.job, self._name, self.state.stream, frame, profile, answer)
+        if not self._awaited:
+            self._settle()
+
+    def _answer(self, tracker: CameraTracker, request: Request, answer: Answer) -> None:
+        if tracker is not self._tracker:
+            return
+        further = request.answer(answer)
+        if not isinstance(request.job, SkinJob):
+            self._awaited -= 1
+            self._complete &= answer is not None
+            self._ask(further)
+
+    def _settle(self) -> None:
+        """Report the sample in hand, because its jobs are answered or because the next one will not wait for them."""
+        sampled, tracker, private = self._sampled, self._tracker, self._events.analysis.privacy
+        if sampled is None:
+            return
+        frame = tracker.faces_at(sampled.sample.frame, sampled.sample.time_s)
+        alive = {track.number for track in tracker.roster.tracks}
+        self._emit(self._events.follow(frame, alive, _time_of(sampled)), sampled.read_at_s)
+        if frame.faces and not private:
+            for wanted in self._pictures.choose(tracker, frame):
+                self._channel.send(wanted, self._capture)
+        if self._occupied != bool(alive) and self._channel.send(Occupied(bool(alive)), self._capture):
+            self._occupied = bool(alive)
+        if not self._shown:
+            self._shown = True
+            self._live.show(sampled, tracker, frame, private, self._complete and not self._awaited)
+
+    def _emit(self, events: Iterable[Event], read_at_s: float) -> None:
+        for event in events:
+            self._outbox.add(Observed(event), read_at_s)
+
+
+def _time_of(sampled: Sampled) -> datetime:
+    return datetime.fromtimestamp(sampled.read_at_unix_s, UTC)

@@ -1,0 +1,107 @@
+"""A tracker's link to the hub. It keeps each event until the hub has stored it."""
+
+import itertools
+import math
+import secrets
+from collections import deque
+from collections.abc import Callable
+
+from facevote.metrics import EVENT_LATENCY, Meter
+from facevote.wire.hub_messages import (
+    REPORT_EVERY_S,
+    SILENT_FOR_S,
+    Ack,
+    BestPicture,
+    CameraStatus,
+    Observed,
+    ToTracker,
+    TrackerReport,
+    Watching,
+)
+from facevote.wire.sockets import Channel, Endpoint
+
+MAX_EVENTS = 100_000
+"""With this many unacknowledged, analysis pauses. No event is ever dropped."""
+_MAX_PICTURE_BYTES = 32 * 2**20
+"""With this much unacknowledged, further pictures are given up."""
+_BATCH, _IN_FLIGHT = 128, 1024
+_RETRY_S = 0.05
+
+
+class Outbox:
+    def __init__(self, hub: Endpoint, node: str, producer: str, meter: Meter) -> None:
+        self.channel: Channel[ToTracker] = Channel("dealer", ToTracker, meter, bound=256)
+        self.channel.connect(hub)
+        self.epoch = secrets.token_hex(8)
+        self.watching = Watching()
+        self._node, self._producer, self._meter = node, producer, meter
+        self._items: deque[tuple[Observed | BestPicture, float]] = deque()
+        self._stored = self._sent = self._stored_at_last_report = 0
+        self._picture_bytes = 0
+        self._hub_paused = False
+        self._report_at_s = self._watching_until_s = -math.inf
+
+    def __len__(self) -> int:
+        return len(self._items)
+
+    @property
+    def blocked(self) -> str | None:
+        """Why analysis must wait, if it must."""
+        if self._hub_paused:
+            return "log_full"
+        return "backlog_full" if len(self._items) >= MAX_EVENTS else None
+
+    @property
+    def report_at_s(self) -> float:
+        return self._report_at_s
+
+    def add(self, item: Observed | BestPicture, read_at_s: float) -> None:
+        if isinstance(item, BestPicture):
+            if self._picture_bytes > _MAX_PICTURE_BYTES:
+                return
+            self._picture_bytes += len(item.jpeg)
+        self._items.append((item, read_at_s))
+
+    def listen(self, now_s: float) -> bool:
+        """Take in what the hub has sent. True means that it has closed all of this tracker's tracks."""
+        revived = False
+        for _, message in self.channel.receive():
+            if isinstance(message, Watching):
+                self.watching, self._watching_until_s = message, now_s + SILENT_FOR_S
+            elif message.epoch == self.epoch:
+                self._acknowledge(message, now_s)
+                revived |= message.revived
+        return revived
+
+    def flush(self, now_s: float, cameras: Callable[[], list[CameraStatus]]) -> None:
+        """Send what is new and, when a heartbeat is due, what the hub has failed to acknowledge since the last."""
+        if now_s >= self._report_at_s:
+            if self._stored == self._stored_at_last_report:
+                self._sent = self._stored
+            self._stored_at_last_report = self._stored
+            if now_s > self._watching_until_s:
+                self.watching = Watching()
+            self._report_at_s = now_s + (REPORT_EVERY_S if self._send(cameras()) else _RETRY_S)
+        while self._sent - self._stored < min(len(self._items), _IN_FLIGHT) and self._send(None):
+            pass
+
+    def report_soon(self) -> None:
+        self._report_at_s = -math.inf
+
+    def _send(self, cameras: list[CameraStatus] | None) -> bool:
+        skipped = self._sent - self._stored
+        items = [item for item, _ in itertools.islice(self._items, skipped, skipped + _BATCH)]
+        sent = self.channel.send(TrackerReport(self._producer, self.epoch, self._node, self._sent + 1, items, cameras))
+        self._sent += len(items) * sent
+        return sent
+
+    def _acknowledge(self, ack: Ack, now_s: float) -> None:
+        self._hub_paused = ack.paused
+        while self._items and self._stored < ack.stored:
+            item, read_at_s = self._items.popleft()
+            self._stored += 1
+            if isinstance(item, BestPicture):
+                self._picture_bytes -= len(item.jpeg)
+            else:
+                self._meter.observe(EVENT_LATENCY, seconds=now_s - read_at_s)
+        self._sent = max(self._sent, self._stored)

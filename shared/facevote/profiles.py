@@ -64,11 +64,13 @@ class DefaultProfile:
         return NetworkVerifier(_load_network("verifier.onnx", self._provider), **self._weights["verifier"])
 
 
-@functools.cache
 def load_profile(name: str | Profile, provider: str = CPU) -> Profile:
     """The profile of this name. One that the caller has built, such as `ClassicProfile("sum")`, is used as it is."""
-    if not isinstance(name, str):
-        return name
+    return _named_profile(name, provider) if isinstance(name, str) else name
+
+
+@functools.cache
+def _named_profile(name: str, provider: str) -> Profile:
     if name not in get_args(ProfileName):
         raise ConfigError(f"there is no profile {name!r}; choose from {', '.join(get_args(ProfileName))}")
     if name == "classic":

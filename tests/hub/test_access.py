@@ -1,5 +1,6 @@
 import re
 import subprocess
+from functools import partial
 from pathlib import Path
 
 import httpx
@@ -13,6 +14,7 @@ from zmq.utils.monitor import recv_monitor_message
 import facevote
 from facevote.client import Service, ServiceError
 from facevote.errors import FacevoteError
+from facevote_services.hub.api import app
 from tests.support.hub import SOURCE, HubProcess, in_namespace
 from tests.support.needs import program
 
@@ -126,6 +128,20 @@ def test_the_data_folders_token_goes_to_its_own_service_only(tmp_path, monkeypat
             Service(hub.url, data_dir=hub.data_dir).info()
         monkeypatch.setenv("FACEVOTE_TOKEN", f"{TOKEN}\n")
         assert Service(hub.url).info().access == "read"
+
+
+def use_console(folder):
+    app._CONSOLE = folder
+
+
+def test_the_consoles_files_need_no_token_and_nothing_beside_them_is_served(tmp_path):
+    (tmp_path / "console").mkdir()
+    (tmp_path / "console/index.html").write_text("<title>console</title>")
+    with HubProcess(tmp_path, prepare=partial(use_console, tmp_path / "console"), http={"token": TOKEN}) as hub:
+        assert hub.http.get("/").text == "<title>console</title>"
+        for path in ("/%2e%2e/data/read-token", "/absent.js", "/%00", "/%2fapi/cameras"):
+            assert hub.http.get(path).status_code == 404
+        assert hub.http.post("/api/absent", headers=bearer(TOKEN)).status_code == 404
 
 
 def test_tls(tmp_path, monkeypatch):

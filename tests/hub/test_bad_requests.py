@@ -4,10 +4,12 @@ import random
 from contextlib import ExitStack
 from urllib.parse import quote
 
-import httpx
+import pytest
 from PIL import Image
 
+from facevote.client import ServiceError
 from facevote.config.camera import CameraConfig
+from facevote_services.hub import subscribers
 from facevote_services.hub.api import streams
 from tests.support.hub import SOURCE, HubProcess
 from tests.support.needs import reference
@@ -54,7 +56,7 @@ def test_no_request_causes_a_server_error(hub):
 
 
 def few_streams():
-    streams.MAX_STREAMS = 2
+    streams.MAX_STREAMS, subscribers.MAX_SUBSCRIBERS = 2, 0
 
 
 def test_input_past_a_limit_is_refused(tmp_path):
@@ -65,15 +67,17 @@ def test_input_past_a_limit_is_refused(tmp_path):
         assert hub.http.post("/api/detect", content=bytes(2**26 + 1)).status_code == 413
         opened = [open_streams.enter_context(hub.http.stream("GET", "/api/events/stream")) for _ in range(3)]
         assert [response.status_code for response in opened] == [200, 200, 429]
+        with pytest.raises(ServiceError, match="limit of 0 subscribers"):
+            next(hub.subscribe())
 
 
 def test_detect_takes_a_photo_and_explains_anything_else(hub):
-    photo = reference("data/ordinary/exif_rotated.jpg")
+    photo = reference("data/ordinary/face.webp")
     found = hub.http.post("/api/detect", content=photo.read_bytes()).raise_for_status().json()
     assert found["faces"] and all(face["track"] is None and face["score"] > 0.3 for face in found["faces"])
     blank = io.BytesIO()
     Image.new("L", (40, 30)).save(blank, "PNG")
     assert hub.http.post("/api/detect", content=blank.getvalue()).json() == {"width": 40, "height": 30, "faces": []}
-    for content in (b"", b"some text", photo.read_bytes()[:200]):
+    for content in (b"", b"some text", photo.read_bytes()[:40]):
         assert hub.http.post("/api/detect", content=content).status_code == 422
-    assert hub.http.post("/api/detect", files={"photo": b"x"}).status_code == httpx.codes.UNSUPPORTED_MEDIA_TYPE
+    assert hub.http.post("/api/detect", files={"photo": b"x"}).status_code == 415

@@ -3,6 +3,7 @@ import random
 import signal
 import time
 from datetime import UTC, datetime, timedelta
+from functools import partial
 
 import msgspec
 
@@ -11,8 +12,8 @@ from tests.support.hub import SOURCE, HubProcess, a_face, check_story
 from tests.support.needs import wait_until
 
 
-def impatient():
-    trackers.SILENT_FOR_S, trackers.UNVOUCHED_FOR_S = 1.5, 2.5
+def give_up_after(silent_s):
+    trackers.SILENT_FOR_S, trackers.UNVOUCHED_FOR_S = silent_s, silent_s + 1
 
 
 def test_a_visit_gets_numbers_counts_and_a_picture(hub):
@@ -87,7 +88,7 @@ def test_a_new_epoch_closes_the_tracks_of_its_own_predecessor_only(hub):
 
 
 def test_a_silent_tracker_is_given_up_and_told_so_when_it_returns(tmp_path):
-    with HubProcess(tmp_path, prepare=impatient) as hub:
+    with HubProcess(tmp_path, prepare=partial(give_up_after, 1.5)) as hub:
         tracker = hub.tracker().vouch().see("face.appeared", 1).sync()
         wait_until(lambda: len(hub.story()) == 4)
         assert hub.story()[2:] == ["face.left tracker_lost", "camera.offline tracker_lost"]
@@ -97,14 +98,23 @@ def test_a_silent_tracker_is_given_up_and_told_so_when_it_returns(tmp_path):
         assert "face.updated" not in hub.story()
 
 
-def test_the_hubs_own_stall_is_not_taken_for_a_trackers_silence(hub):
-    tracker = hub.tracker().vouch().see("face.appeared", 1).sync()
-    os.kill(hub.process.pid, signal.SIGSTOP)
-    time.sleep(trackers.SILENT_FOR_S + 0.5)
-    os.kill(hub.process.pid, signal.SIGCONT)
-    time.sleep(1.2)
-    tracker.see("face.updated", 1).sync()
-    assert hub.story() == ["camera.online", "face.appeared", "face.updated"]
+def test_the_hubs_own_stall_is_not_taken_for_a_trackers_silence(tmp_path):
+    with HubProcess(tmp_path, prepare=partial(give_up_after, 4)) as hub:
+        tracker = hub.tracker().vouch().see("face.appeared", 1).sync()
+        os.kill(hub.process.pid, signal.SIGSTOP)
+        time.sleep(4.5)
+        os.kill(hub.process.pid, signal.SIGCONT)
+        time.sleep(1.2)
+        tracker.see("face.updated", 1).sync()
+        assert hub.story() == ["camera.online", "face.appeared", "face.updated"]
+
+
+def test_tracks_whose_tracker_never_finds_the_restarted_hub_are_closed(tmp_path):
+    with HubProcess(tmp_path, prepare=partial(give_up_after, 1)) as hub:
+        hub.tracker().vouch().see("face.appeared", 1).sync()
+        hub.kill()
+        hub.start()
+        wait_until(lambda: hub.story()[2:] == ["face.left tracker_lost", "camera.offline tracker_lost"])
 
 
 def test_pausing_removing_and_stopping_each_close_what_is_open(hub):
@@ -126,6 +136,15 @@ def test_pausing_removing_and_stopping_each_close_what_is_open(hub):
     for name in ("paused", "removed"):
         assert hub.story(camera=name)[3:] == [f"{kind} {name}" for kind in ("zone.left", "face.left", "camera.offline")]
     assert check_story(hub.events()) == set()
+
+
+def test_a_camera_added_again_comes_online_though_its_tracker_missed_the_removal(hub):
+    tracker = hub.tracker().vouch("gate")
+    for _ in range(2):
+        hub.http.post("/api/cameras", json={"name": "gate", "source": SOURCE}).raise_for_status()
+        tracker.sync()
+        hub.http.delete("/api/cameras/gate").raise_for_status()
+    assert hub.story() == ["camera.online", "camera.offline removed"] * 2
 
 
 def test_a_camera_that_left_the_config_after_a_crash_is_closed(hub):

@@ -52,8 +52,11 @@ def a_frame(*tracks, number=0):
 
 
 def serve_hub(config, pipe, errors, prepare=None):
+    from facevote_services.hub import trackers
     from facevote_services.hub.main import serve
 
+    # A scripted tracker has no heartbeat, and on a loaded machine would be given up in the middle of a test.
+    trackers.SILENT_FOR_S = trackers.UNVOUCHED_FOR_S = 3600
     os.dup2(os.open(errors, os.O_WRONLY | os.O_CREAT | os.O_APPEND), 2)
     lifeline = Lifeline(pipe)
     signal.signal(signal.SIGTERM, lambda *_: lifeline.stopping.set())

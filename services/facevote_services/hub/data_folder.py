@@ -3,8 +3,9 @@
 import fcntl
 import os
 import secrets
+import time
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -14,6 +15,9 @@ from facevote.config.hub import HttpConfig
 from facevote.errors import FacevoteError
 from facevote.wire.public import LOCK_FILE, READ_TOKEN_FILE, TOKEN_FILE
 from facevote_services.places import make_private
+
+_LOCK_WITHIN_S = 2.0
+"""The hub of a supervisor that was killed takes a moment to stop, and a restart can come sooner."""
 
 
 @dataclass(frozen=True, slots=True, repr=False)
@@ -30,19 +34,27 @@ def locked(folder: Path) -> Iterator[int]:
         lock = os.open(folder / LOCK_FILE, os.O_RDWR | os.O_CREAT, 0o600)
     except OSError as error:
         raise FacevoteError(f"cannot write to the data folder {folder}: {error.strerror}; see --data-dir") from None
-    try:
-        fcntl.flock(lock, fcntl.LOCK_EX | fcntl.LOCK_NB)
-    except BlockingIOError:
+    if not _acquire(lock):
         os.close(lock)
         raise FacevoteError(
             f"the data folder {folder} is in use by another facevote service; stop it, or pass another --data-dir"
-        ) from None
+        )
     try:
         os.ftruncate(lock, 0)
         yield lock
     finally:
         os.ftruncate(lock, 0)
         os.close(lock)
+
+
+def _acquire(lock: int) -> bool:
+    deadline_s = time.monotonic() + _LOCK_WITHIN_S
+    while time.monotonic() < deadline_s:
+        with suppress(BlockingIOError):
+            fcntl.flock(lock, fcntl.LOCK_EX | fcntl.LOCK_NB)
+            return True
+        time.sleep(0.05)
+    return False
 
 
 def replace_file(path: Path, content: bytes, mode: int = 0o600) -> None:

@@ -88,7 +88,7 @@ class EventLog:
             self._open()
         except sqlite3.Error as error:
             raise FacevoteError(f"cannot open {self._path}: {self._explain(error)}") from None
-        self.last_seq = self.head
+        self._last_seq = self.head
         """The newest number given out, which is ahead of `head` until the next commit."""
 
     def _open(self) -> None:
@@ -120,10 +120,10 @@ class EventLog:
             self._work.set()
 
     def append(self, event: Event, **changes: Any) -> Event:
-        self.last_seq += 1
-        event = msgspec.structs.replace(event, seq=self.last_seq, **changes)
+        self._last_seq += 1
+        event = msgspec.structs.replace(event, seq=self._last_seq, **changes)
         self._batch.events.append(event)
-        self.put("log", "head", self.last_seq)
+        self.put("log", "head", self._last_seq)
         return event
 
     def add_picture(self, track: int, camera: str, jpeg: bytes) -> None:

@@ -1,8 +1,11 @@
 """Reading stored events. Every query walks an index in order, so it is quick enough to run on the event loop."""
 
+import math
 import sqlite3
+from collections.abc import Collection
 from dataclasses import dataclass
 from functools import cached_property
+from itertools import chain
 from pathlib import Path
 from typing import Any, get_args
 
@@ -41,8 +44,8 @@ class Selection:
     types: frozenset[str] = frozenset()
     zone: str | None = None
     track: int | None = None
-    from_s: float | None = None
-    until_s: float | None = None
+    from_s: float = -math.inf
+    until_s: float = math.inf
     newest_first: bool = False
 
 
@@ -52,42 +55,25 @@ class History:
         self._db.execute("PRAGMA query_only = ON")
 
     def select(self, wanted: Selection, limit: int) -> list[Record]:
-        since, before = wanted.since, wanted.before
-        terms: dict[str, tuple[Any, ...]] = {}
-        if wanted.from_s is not None or wanted.until_s is not None:
-            period = (
-                -1e18 if wanted.from_s is None else wanted.from_s,
-                1e18 if wanted.until_s is None else wanted.until_s,
-            )
-            first, last = self._db.execute(
-                "SELECT min(span), max(span) FROM spans WHERE latest_s >= ? AND earliest_s < ?", period
-            ).fetchone()
-            if first is None:
-                return []
-            since, before = max(since, first * SPAN - 1), min(before, (last + 1) * SPAN)
-            terms["time_s >= ? AND time_s < ?"] = period
-        terms["seq > ? AND seq < ?"] = since, before
-        # Naming every type lets one index, of camera and type, serve a camera alone too.
-        types = wanted.types or [kind for kind in _TYPES if wanted.zone is None or kind.startswith("zone.")]
-        index = "NOT INDEXED"
-        # Of the indexes that apply, the last is the most selective.
-        for column, values, applies in (
-            ("type", types, wanted.types),
-            ("zone", [] if wanted.zone is None else [wanted.zone], wanted.zone is not None),
-            ("camera", wanted.cameras, wanted.cameras),
-            ("track", [] if wanted.track is None else [wanted.track], wanted.track is not None),
-        ):
-            if values:
-                terms[f"{column} IN ({','.join('?' * len(values))})"] = tuple(values)
-            if applies:
-                index = f"INDEXED BY by_{column}"
-        order = "ORDER BY seq DESC" if wanted.newest_first else "ORDER BY seq"
-        rows = self._db.execute(
-            "SELECT seq, camera, json FROM events WHERE seq IN"
-            f" (SELECT seq FROM events {index} WHERE {' AND '.join(terms)} {order} LIMIT ?) {order}",
-            [*(value for values in terms.values() for value in values), limit],
+        query, parameters = _query(wanted)
+        records: list[Record] = []
+        for since, before in self._stretches(wanted):
+            bounds = max(since, wanted.since), min(before, wanted.before)
+            records += [Record(*row) for row in self._db.execute(query, (*parameters, *bounds, limit - len(records)))]
+            if len(records) == limit:
+                break
+        return records
+
+    def _stretches(self, wanted: Selection) -> list[tuple[int, int]]:
+        """Exclusive bounds on `seq`, in the wanted order, outside which no event is of the wanted period."""
+        if wanted.from_s == -math.inf and wanted.until_s == math.inf:
+            return [(0, MAX_SEQ)]
+        runs = self._db.execute(
+            "SELECT min(span), max(span) FROM (SELECT span, span - row_number() OVER (ORDER BY span) AS run FROM spans"
+            " WHERE latest_s >= ? AND earliest_s < ?) GROUP BY run",
+            (wanted.from_s, wanted.until_s),
         )
-        return [Record(*row) for row in rows]
+        return sorted(((first * SPAN - 1, (last + 1) * SPAN) for first, last in runs), reverse=wanted.newest_first)
 
     def oldest(self) -> int | None:
         return self._db.execute("SELECT min(seq) FROM events").fetchone()[0]
@@ -97,3 +83,33 @@ class History:
 
     def close(self) -> None:
         self._db.close()
+
+
+def _query(wanted: Selection) -> tuple[str, list[Any]]:
+    """A query and its parameters, to which the bounds on `seq` and the limit are still to be added."""
+    zoned = wanted.zone is not None
+    # Every index but the track's ends in the type, so all types are named when none is asked for.
+    types = [kind for kind in wanted.types or _TYPES if kind.startswith("zone.") or not zoned]
+    among: dict[str, Collection[Any] | None] = {
+        "type": types,
+        "camera": wanted.cameras or None,
+        "zone": [wanted.zone] if zoned else None,
+        "track": None if wanted.track is None else [wanted.track],
+    }
+    if wanted.track is not None:
+        index = "INDEXED BY by_track"
+    elif wanted.cameras:
+        index = "INDEXED BY by_camera_zone" if zoned else "INDEXED BY by_camera"
+    elif zoned or wanted.types:
+        index = "INDEXED BY by_zone" if zoned else "INDEXED BY by_type"
+    else:
+        index = "NOT INDEXED"
+    # The null matches nothing, and keeps an empty list from becoming a constant, with which no index can be used.
+    lists = {column: [*values] or [None] for column, values in among.items() if values is not None}
+    terms = "".join(f"{column} IN ({','.join('?' * len(values))}) AND " for column, values in lists.items())
+    order = "ORDER BY seq DESC" if wanted.newest_first else "ORDER BY seq"
+    return (
+        f"SELECT seq, camera, json FROM events WHERE seq IN (SELECT seq FROM events {index}"
+        f" WHERE {terms} time_s >= ? AND time_s < ? AND seq > ? AND seq < ? {order} LIMIT ?) {order}",
+        [*chain.from_iterable(lists.values()), wanted.from_s, wanted.until_s],
+    )

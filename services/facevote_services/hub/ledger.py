@@ -82,9 +82,9 @@ class Ledger:
             self._log.add_picture(track.id, camera, jpeg)
 
     def confirm_up(self, camera: str) -> None:
-        """A tracker says that the stream is up. That undoes an offline which the hub declared behind its back."""
+        """A tracker says that the stream is up. It will send no event if it missed the camera's removal or pause."""
         presence = self.scenes[camera].presence
-        if presence and presence.by_hub and self._running(camera):
+        if (presence is None or presence.by_hub) and self._running(camera):
             self._set_presence(camera, Presence(True), datetime.now(UTC))
 
     def end_tracks(self, camera: str, reason: str, last_heard: Mapping[str, datetime]) -> None:

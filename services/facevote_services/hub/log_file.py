@@ -23,7 +23,8 @@ CREATE TABLE events (
 );
 CREATE INDEX by_camera ON events (camera, type);
 CREATE INDEX by_type ON events (type);
-CREATE INDEX by_zone ON events (zone) WHERE zone IS NOT NULL;
+CREATE INDEX by_zone ON events (zone, type) WHERE zone IS NOT NULL;
+CREATE INDEX by_camera_zone ON events (camera, zone, type) WHERE zone IS NOT NULL;
 CREATE INDEX by_track ON events (track) WHERE track IS NOT NULL;
 CREATE TABLE spans (span INTEGER PRIMARY KEY, earliest_s REAL NOT NULL, latest_s REAL NOT NULL);
 CREATE TABLE pictures (track INTEGER PRIMARY KEY, camera TEXT NOT NULL, time_s REAL NOT NULL, bytes INTEGER NOT NULL);

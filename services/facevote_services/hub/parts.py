@@ -58,7 +58,7 @@ class Hub:
         self.doorkeeper = Doorkeeper()
         closing.callback(self.doorkeeper.close)
         self.ledger = Ledger(log, self.cameras, keep_pictures=storage.pictures_days > 0)
-        self.trackers = Trackers(log, self.ledger, self.cameras, self.meter, self.link.send)
+        self.trackers = Trackers(log, self.ledger, self.cameras, self.link.send)
         self.supervisors = Supervisors(self.cameras, self.link.send)
         self.subscribers = Subscribers(log, self.doorkeeper, address, http.zmq_port, curve=bool(guarded))
         closing.callback(self.subscribers.close)

@@ -1,6 +1,5 @@
 """The trackers: taking each of their items exactly once, and noticing when one of them, or a camera, goes quiet."""
 
-import time
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from datetime import UTC, datetime
@@ -8,7 +7,6 @@ from datetime import UTC, datetime
 import msgspec
 
 from facevote.config.camera import CameraConfig
-from facevote.metrics import EVENT_LATENCY, Meter
 from facevote.wire.codec import Tagged
 from facevote.wire.hub_messages import SILENT_FOR_S, Ack, CameraStatus, Observed, TrackerReport, Watching
 from facevote_services.hub.event_log import Batch, EventLog
@@ -53,14 +51,12 @@ class Trackers:
         log: EventLog,
         ledger: Ledger,
         cameras: Mapping[str, CameraConfig],
-        meter: Meter,
         send: Callable[[Tagged, bytes], bool],
     ) -> None:
         self.sightings: dict[str, Sighting] = {}
-        self._log, self._ledger, self._cameras, self._meter, self._send = log, ledger, cameras, meter, send
+        self._log, self._ledger, self._cameras, self._send = log, ledger, cameras, send
         self._now_s = 0.0
         self._watching = Watching()
-        self._read_times_s: dict[int, float] = {}
         self._epochs: dict[str, Epoch] = log.restore("epoch", Epoch)
         self._stored = {name: epoch.taken for name, epoch in self._epochs.items()}
         self._living = {name: _Contact(UNVOUCHED_FOR_S) for name, epoch in self._epochs.items() if not epoch.dead}
@@ -81,10 +77,7 @@ class Trackers:
             self._log.put("epoch", report.epoch, epoch)
         for item in fresh:
             if isinstance(item, Observed):
-                seq = self._log.last_seq
                 self._ledger.observe(report.epoch, item.event)
-                if self._log.last_seq > seq:
-                    self._read_times_s[self._log.last_seq] = item.event.time.timestamp()
             else:
                 self._ledger.add_picture(report.epoch, item.camera, item.track, item.jpeg)
         for status in report.cameras or ():
@@ -166,7 +159,3 @@ class Trackers:
                 self._stored[name] = epoch.taken
                 if name in self._living:
                     self._acknowledge(name)
-        now_s = time.time()
-        for event in batch.events:
-            if read_s := self._read_times_s.pop(event.seq, None):
-                self._meter.observe(EVENT_LATENCY, seconds=max(0.0, now_s - read_s))

@@ -3,6 +3,7 @@
 import asyncio
 import csv
 import io
+import math
 import sqlite3
 import time
 import unicodedata
@@ -62,11 +63,15 @@ async def _selection(
     until: datetime | None = None,
     order: Literal["asc", "desc"] = "asc",
 ) -> Selection:
-    from_s, until_s = (at.replace(tzinfo=at.tzinfo or UTC).timestamp() if at else None for at in (start, until))
+    from_s, until_s = _seconds(start) if start else -math.inf, _seconds(until) if until else math.inf
     cameras, kinds = frozenset(camera or ()), frozenset(types or ())
     return Selection(
         since, min(before, hub.log.head + 1), cameras, kinds, zone, track, from_s, until_s, order == "desc"
     )
+
+
+def _seconds(moment: datetime) -> float:
+    return moment.replace(tzinfo=moment.tzinfo or UTC).timestamp()
 
 
 Wanted = Annotated[Selection, Depends(_selection)]

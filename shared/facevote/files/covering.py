@@ -3,17 +3,16 @@
 import math
 from collections import deque
 from collections.abc import Iterable, Iterator
-from dataclasses import dataclass, field
 from typing import NamedTuple
 
 import numpy as np
 
 from facevote.faces import Box
+from facevote.files.moments import Moment
 from facevote.files.sightings import Finder, Sighting, box_of, distinct
 from facevote.files.trail import Trail
 from facevote.vision.boxes import Window, best_pairs, overlap
 from facevote.vision.planes import Floats, Size
-from facevote.vision.pyramid import Pyramid
 
 _LOOK_BACK_S = 2.0
 _LOOK_BACK_FRAMES = 8, 120
@@ -26,24 +25,6 @@ _VERIFIED_SCORE = 0.4
 _UNSCANNED_S = 3.0
 _SURE_SCORE = 0.9
 _TURN_LASTS_S = 5.0
-
-
-@dataclass(slots=True, eq=False)
-class Moment:
-    """A frame at the analysis size, and what is known of it."""
-
-    time_s: float
-    pyramid: Pyramid
-    cut: bool
-    """It is unlike the frame before."""
-    turns: tuple[int, ...]
-    """Those in which it is scanned."""
-    sightings: list[Sighting] = field(default_factory=list)
-    covers: list[Window] = field(default_factory=list)
-
-    @property
-    def size(self) -> Size:
-        return self.pyramid.level(0).size
 
 
 class Covers(NamedTuple):
@@ -119,7 +100,7 @@ class _Coverer:
     def _scan_sideways(self, moment: Moment) -> None:
         """Once a face has been seen sideways, as from a camera on its side, every frame is scanned that way too."""
         lately = (turn for turn, seen_s in self._turn_seen_s.items() if moment.time_s - seen_s < _TURN_LASTS_S)
-        more = self._finder.scan(moment.pyramid.level(0), [turn for turn in lately if turn not in moment.turns])
+        more = moment.scan(self._finder, [turn for turn in lately if turn not in moment.turns])
         moment.sightings = distinct(moment.sightings + more)
         self._turn_seen_s |= {s.turn: moment.time_s for s in moment.sightings if s.score >= _SURE_SCORE}
 

@@ -8,11 +8,12 @@ from typing import NamedTuple
 import cv2
 import numpy as np
 
+from facevote.effects import FACE_ASPECT
 from facevote.faces import Box
 from facevote.profiles import load_profile, run_job
 from facevote.vision.boxes import Window, strongest
 from facevote.vision.jobs import Answer, Job, SkinJob, VerifierJob
-from facevote.vision.planes import Planes, Size
+from facevote.vision.planes import Planes, Rect, Size
 from facevote.vision.pyramid import Pyramid
 from facevote.vision.scaling import Scaling
 from facevote.vision.settings import Settings
@@ -29,7 +30,6 @@ _SIDEWAYS_ODDS = 8
 """How much rarer a face is sideways or upside down than upright, for each of those turns."""
 _ROTATIONS = {1: cv2.ROTATE_90_COUNTERCLOCKWISE, 2: cv2.ROTATE_180, 3: cv2.ROTATE_90_CLOCKWISE}
 _SAME_FACE_OVERLAP = 0.5
-_FACE_ASPECT = 0.8
 
 
 class Sighting(NamedTuple):
@@ -61,6 +61,15 @@ class Finder:
                     Sighting(_turned_back(offset, turn, (planes.size[0] / 2, planes.size[1] / 2)), score, turn)
                 )
         return found
+
+    def scan_region(self, planes: Planes, turns: Iterable[int], region: Rect) -> list[Sighting]:
+        """As `scan`, but for the faces that lie in a region. One that the region's own edge cuts is left out."""
+        left, top = region[:2]
+        return [
+            sighting._replace(window=(left + sighting.window[0], top + sighting.window[1], *sighting.window[2:]))
+            for sighting in self.scan(planes.cropped(region), turns)
+            if all(_is_clear(sighting.window, axis, region, planes.size) for axis in (0, 1))
+        ]
 
     def look_again(self, pyramid: Pyramid, places: Sequence[Sighting]) -> list[Sighting]:
         """The verifier's opinion of each place, with the window corrected."""
@@ -100,6 +109,11 @@ def box_of(window: Window) -> Box:
     return x - width / 2, y - height / 2, width, height
 
 
+def _is_clear(window: Window, axis: int, region: Rect, size: Size) -> bool:
+    start, length, reach = region[axis], region[axis + 2], 0.7 * window[axis + 2]
+    return (start == 0 or window[axis] > reach) and (start + length == size[axis] or window[axis] < length - reach)
+
+
 def _turned(plane: np.ndarray, turn: int) -> np.ndarray:
     return cv2.rotate(plane, _ROTATIONS[turn]) if turn else plane
 
@@ -116,8 +130,8 @@ def _uncut(box: Box, size: Size) -> Window:
     x, y, width, height = box
     spans = []
     for start, length, whole, limit in (
-        (x, width, height * _FACE_ASPECT, size[0]),
-        (y, height, width / _FACE_ASPECT, size[1]),
+        (x, width, height * FACE_ASPECT, size[0]),
+        (y, height, width / FACE_ASPECT, size[1]),
     ):
         side = (start + length >= limit - 1) - (start <= 0)
         missing = max(whole - length, 0) * abs(side)

@@ -8,19 +8,21 @@ from facevote.vision.following import follow, look_of
 from facevote.vision.planes import Bytes
 from facevote.vision.pyramid import Pyramid
 
-HOLD_S = 1.0
+HOLD_S = 0.7
 """How long a face that has been seen well stays covered once it is lost."""
 _SHORTEST_HOLD_S = 0.15
 _HOLD_PER_SIGHTING_S = 0.12
 _HELD_FRAMES = 3
 """However slow the video, a lost face stays covered for this many frames."""
 _VELOCITY_SETTLES_S = 0.12
-_FOLLOWED_MATCH, _UNCHANGED_MATCH = 0.5, 0.85
+_FOLLOWED_MATCH, _UNCHANGED_MATCH = 0.6, 0.85
 _LONGEST_UNCHANGED_S = 10.0
 _SAME_PLACE = 0.15
 """In face widths: less than the margin of a cover."""
-_GROWTH_PER_S = 0.3
-"""The cover of a lost face grows with the doubt about its place."""
+_STOPPED_S = 0.25
+"""A face that had stopped where it was lost would still match there. So that place is soon given up."""
+_SHRINKS_BY_HALF_S, _MOST_OVERSIZE = 8.0, 1.3
+"""The box of a half-hidden face shrinks to the part that shows, so its cover is slow to follow."""
 
 
 class Trail:
@@ -35,7 +37,7 @@ class Trail:
         """The frames since it was last seen."""
         self._seen_in, self._before = pyramid, sighting.window
         self._look: Bytes | None = None
-        self._held_from_s = time_s
+        self._held_from_s, self._sides = time_s, sighting.window[2:]
 
     @property
     def over(self) -> bool:
@@ -50,6 +52,12 @@ class Trail:
         rate = math.copysign(1 / (abs(elapsed_s) + _VELOCITY_SETTLES_S), elapsed_s)
         across, down = self.velocity
         self.velocity = across + rate * (sighting.window[0] - x), down + rate * (sighting.window[1] - y)
+        kept = 0.5 ** (abs(elapsed_s) / _SHRINKS_BY_HALF_S)
+        width, height = (
+            min(max(now, kept * was), _MOST_OVERSIZE * now)
+            for now, was in zip(sighting.window[2:], self._sides, strict=True)
+        )
+        self._sides = width, height
         self._before = sighting.window if self.missed else self.last.window
         self.last, self.window, self.missed = sighting, sighting.window, 0
         self.time_s = self.seen_s = self._held_from_s = time_s
@@ -81,14 +89,16 @@ class Trail:
         A lost one may have stopped or gone on, and what is followed may be the thing that hides it.
         """
         if not self.missed:
-            return [_hull(self._before, self.window)]
+            return [_hull(self._before, (*self.window[:2], *self._sides))]
         elapsed_s = self.time_s - self.seen_s
-        growth = 1 + _GROWTH_PER_S * min(abs(elapsed_s), HOLD_S)
-        places = [self.window]
-        for x, y, *_ in (self.last.window, self._moved(self.last.window, elapsed_s)):
-            if all(math.dist((x, y), place[:2]) > _SAME_PLACE * self.window[2] for place in places):
-                places.append((x, y, *self.window[2:]))
-        return [(x, y, width * growth, height * growth) for x, y, width, height in places]
+        others = [self._moved(self.last.window, elapsed_s)[:2]]
+        if abs(elapsed_s) <= _STOPPED_S or self.missed <= _HELD_FRAMES:
+            others.append(self.last.window[:2])
+        places = [self.window[:2]]
+        for other in others:
+            if all(math.dist(other, place) > _SAME_PLACE * self.window[2] for place in places):
+                places.append(other)
+        return [(*place, *self._sides) for place in places]
 
     def _moved(self, window: Window, elapsed_s: float) -> Window:
         elapsed_s = min(max(elapsed_s, -HOLD_S), HOLD_S)

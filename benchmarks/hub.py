@@ -8,16 +8,18 @@ import json
 import multiprocessing
 import os
 import statistics
+import subprocess
 import sys
 import tempfile
 import time
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from datetime import UTC, datetime, timedelta
 from itertools import islice
 from multiprocessing.connection import Connection
 from typing import Any
 
+import httpx
 import psutil
 from websockets.sync.client import connect
 
@@ -25,6 +27,7 @@ import facevote
 from facevote import metrics
 from facevote.wire.hub_messages import LiveBoxes, Preview, WorkerStatus
 from tests.support.hub import FakeTracker, HubProcess, a_frame
+from tests.support.needs import FACEVOTE
 
 LIFE = ("face.appeared", "zone.entered", "face.updated", "zone.left", "face.left")
 
@@ -98,6 +101,21 @@ def timed_ms(hub: HubProcess, path: str) -> float:
     return 1000 * statistics.median(times_s)
 
 
+def start_up_s(hub: HubProcess) -> float:
+    """The time from launching the whole service on a stopped hub's data folder until /readyz says 200."""
+    command = [FACEVOTE, "run", "--data-dir", str(hub.data_dir), "--port", str(hub.settings["http"]["port"])]
+    with httpx.Client(base_url=hub.url, trust_env=False) as http:
+        start_s = time.monotonic()
+        with subprocess.Popen(command, stderr=subprocess.DEVNULL) as service:
+            while service.poll() is None:
+                with suppress(httpx.TransportError):
+                    if http.get("/readyz").is_success:
+                        service.terminate()
+                        return time.monotonic() - start_s
+                time.sleep(0.02)
+    raise RuntimeError("the service did not start")
+
+
 def names(count: int) -> list[str]:
     return [f"camera-{number}" for number in range(count)]
 
@@ -133,12 +151,8 @@ def history(folder: str, events: int = 1_000_000) -> None:
                     crowd.tracker.listen(1)
             crowd.tracker.sync()
         hub.kill()
-        start_s = time.monotonic()
+        print(f"  after SIGKILL, `facevote run` is ready in {start_up_s(hub):.2f} s")
         hub.start()
-        cpu_s = sum(psutil.Process(hub.process.pid).cpu_times()[:2])
-        print(
-            f"  start after SIGKILL, with the interpreter's: {time.monotonic() - start_s:.2f} s, {cpu_s:.2f} s of CPU"
-        )
         print(f"  the log takes {hub.metrics()['facevote_log_bytes'] / 1e6:.0f} MB")
         late, early = (f"{began + timedelta(minutes=step):%FT%TZ}" for step in (events // 2000 - 5, 5))
         for query in (

@@ -109,7 +109,7 @@ def choose_thresholds(model: Model, skin: SkinTable, trials: list[list[Scene]]) 
         outcomes = [try_profiles(profiles, scenes) for scenes in trials]
     thresholds = []
     for decision, *results in zip(DECISIONS, *outcomes, strict=True):
-        best = min(np.arange(0.105, _BYPASS, 0.01), key=lambda at: sum(result.total_error(at) for result in results))  # noqa: B023
+        best = min(np.arange(0.105, _BYPASS, 0.01), key=lambda at: sum(result.total_error(at) for result in results))
         rates = ("{:.1%} found at {:.1%} false".format(*result.rates(best)) for result in results)
         print(f"{decision} from {best:.3f}: {'; '.join(rates)}")
         thresholds.append(best)

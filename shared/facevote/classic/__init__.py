@@ -1,1 +1,1 @@
-"""The `classic` profile: Wang, Plataniotis and Venetsanopoulos, "Combining features and decisions for face detection"."""
+"""Wang, Plataniotis and Venetsanopoulos, "Combining features and decisions for face detection", as written."""

@@ -12,6 +12,7 @@ Decision = Literal["mlp", "sum", "product", "knn"]
 DECISIONS: tuple[Decision, ...] = get_args(Decision)
 SYMMETRY_BINS, NEIGHBOURS, STACKED_A_CLASS = 20, 100, 2000
 _WEIGHTS = np.array((0.45, 0.45, 0.1), np.float32)
+_AT_ONCE = 16
 
 
 def symmetry_bins(correlations: Floats) -> NDArray[np.intp]:
@@ -41,10 +42,17 @@ class Combiner:
         elif decision == "product":
             combined[doubtful] = (scores[doubtful] ** _WEIGHTS).prod(1)
         elif decision == "knn":
-            combined[doubtful] = [self._share_of_faces(row) for row in scores[doubtful]]
+            rows = np.flatnonzero(doubtful)
+            for first in range(0, len(rows), _AT_ONCE):
+                some = rows[first : first + _AT_ONCE]
+                combined[some] = self._share_of_faces(scores[some])
         return combined
 
-    def _share_of_faces(self, scores: Floats) -> float:
-        apart = self.stacked - scores[:, None]
-        nearest = np.argpartition(np.einsum("sn,sn->n", apart, apart), NEIGHBOURS)[:NEIGHBOURS]
-        return int(np.count_nonzero(nearest < self.stacked.shape[1] // 2)) / NEIGHBOURS
+    def _share_of_faces(self, scores: Floats) -> Floats:
+        """Among the K nearest, and any that tie with the last of those."""
+        # Squared distances, less a term that is the same along each row.
+        apart = (-2 * scores) @ self.stacked
+        apart += (self.stacked * self.stacked).sum(0)
+        near = apart <= np.partition(apart, NEIGHBOURS - 1)[:, NEIGHBOURS - 1, None]
+        faces, others = near.reshape(len(near), 2, -1).sum(2, np.uint16).T
+        return faces / (faces + others)

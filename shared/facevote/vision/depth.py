@@ -56,7 +56,7 @@ def heads_in_depth(depth: NDArray[np.uint16], focal_px: float, *, units_per_m: f
 def _peaks_in_slab(metres: Floats, near_m: float, focal_px: float) -> Iterator[tuple[float, float, float]]:
     """The centre and width, in pixels, of each peak of each separate thing in the slab."""
     step = max(int(_CELL_M * focal_px / near_m), 1)
-    slab = cv2.inRange(metres[::step, ::step], near_m, near_m + _SLAB_M)  # type: ignore[call-overload]
+    slab = cv2.inRange(metres[::step, ::step], near_m, near_m + _SLAB_M)
     if not cv2.countNonZero(slab):
         return
     _, things, stats, _ = cv2.connectedComponentsWithStats(slab)

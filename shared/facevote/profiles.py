@@ -57,11 +57,18 @@ class DefaultProfile:
 
     @functools.cached_property
     def template(self) -> Template:
-        return NetworkTemplate(_load_network("scan.onnx", self._provider))
+        return NetworkTemplate(self._network("scan"))
 
     @functools.cached_property
     def verifier(self) -> Verifier:
-        return NetworkVerifier(_load_network("verifier.onnx", self._provider), **self._weights["verifier"])
+        return NetworkVerifier(self._network("verifier"), **self._weights["verifier"])
+
+    def _network(self, name: str) -> Network:
+        folder = Path(os.environ.get("FACEVOTE_MODELS") or MODELS)
+        small = folder / f"{name}.int8.onnx"
+        return load_network(
+            small if self._provider == CPU and small.exists() else folder / f"{name}.onnx", self._provider
+        )
 
 
 def load_profile(name: str | Profile, provider: str = CPU) -> Profile:
@@ -102,7 +109,7 @@ def use_one_thread() -> None:
     cv2.setNumThreads(0)
 
 
-def _load_network(name: str, provider: str) -> Network:
+def load_network(path: Path, provider: str = CPU) -> Network:
     import onnxruntime
 
     if provider not in (available := onnxruntime.get_available_providers()):
@@ -110,7 +117,6 @@ def _load_network(name: str, provider: str) -> Network:
             f"this build of ONNX Runtime has no {provider}, only {', '.join(available)}; "
             "install one that has it, such as onnxruntime-gpu, in place of onnxruntime"
         )
-    path = Path(os.environ.get("FACEVOTE_MODELS") or MODELS, name)
     options = onnxruntime.SessionOptions()
     options.intra_op_num_threads, options.log_severity_level = 1, 3
     # Regions come in many sizes, and a memory plan would be made and kept for each.

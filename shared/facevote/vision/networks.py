@@ -22,7 +22,7 @@ _COARSE_FROM_PX = 160
 # The scan's memory grows with its input, so a larger picture goes through in tiles. They overlap by the largest face.
 _TILE_PX, _TILE_MARGIN_PX = 1536, 128
 _BATCH = 16
-_DOUBT = (-1.0, 1.5)
+DOUBT = (-1.0, 1.5)
 """The verifier's log-odds between which a second look, at the mirror image, can change the outcome."""
 _MIRRORED_COLUMNS = np.array([0, 1, 2, 3, 4, 7, 8, 5, 6, 9, 10, 13, 14, 11, 12])
 _MIRRORED_SIGNS = np.array([1, -1, 1, 1, 1, *[-1, 1] * 5], np.float32)
@@ -82,18 +82,22 @@ class NetworkVerifier:
 
     def __call__(self, crops: Crops, new: NDArray[np.bool_]) -> Floats:
         verdicts = self._run(crops.luma, crops.chroma)
-        again = np.flatnonzero((verdicts[:, 0] > _DOUBT[0]) & (new | (verdicts[:, 0] < _DOUBT[1])))
+        again = np.flatnonzero((verdicts[:, 0] > DOUBT[0]) & (new | (verdicts[:, 0] < DOUBT[1])))
         if len(again):
             luma = crops.luma[again]
             mirrored = self._run(luma[:, :, ::-1], crops.chroma[again, :, ::-1])
             verdicts[again] = (verdicts[again] + mirrored[:, _MIRRORED_COLUMNS] * _MIRRORED_SIGNS) / 2
-            verdicts[again, 0] += self.symmetry_weight * (symmetry(luma[:, 14:50:2, 16:48]) - self.symmetry_even)
+            verdicts[again, 0] += self.symmetry_weight * (face_symmetry(luma) - self.symmetry_even)
         return verdicts
 
     def _run(self, luma: Bytes, chroma: Bytes) -> Floats:
         luma, chroma = np.ascontiguousarray(luma), np.ascontiguousarray(chroma)
         batches = range(0, len(luma), _BATCH)
         return np.concatenate([self.network(luma[i : i + _BATCH, None], chroma[i : i + _BATCH])[0] for i in batches])
+
+
+def face_symmetry(crops: Bytes) -> Floats:
+    return symmetry(crops[:, 14:50:2, 16:48])
 
 
 def symmetry(patterns: NDArray[Any]) -> Floats:

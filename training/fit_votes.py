@@ -1,0 +1,99 @@
+"""Refits the default profile's vote weights: `python -m training.fit_votes DATA LABELS`.
+
+It is a logistic regression, over the candidates of training photos, on what each cue saw of them.
+"""
+
+import argparse
+import json
+import lzma
+import random
+from dataclasses import replace
+from functools import partial
+from pathlib import Path
+from typing import Any
+
+import cv2
+import numpy as np
+from numpy.typing import NDArray
+from sklearn.linear_model import LogisticRegression
+
+from facevote.media.photo import read_photo
+from facevote.profiles import MODELS, DefaultProfile, run_job, use_one_thread
+from facevote.vision.boxes import overlap, sigmoid, strongest
+from facevote.vision.networks import DOUBT, NetworkVerifier, face_symmetry
+from facevote.vision.planes import Bytes, Floats, Planes
+from facevote.vision.pyramid import Pyramid
+from facevote.vision.settings import Settings
+from facevote.vision.still import gather_evidence
+
+# WIDER FACE has its authors' boxes, down to the smallest. The others add rooms and things, which hold few faces.
+SETS = {"wider_val": 700, "coco_sample": 300, "imagenet_samples": 300, "neg_haartraining": 300}
+FEATURES = ("peak", "mass", "verifier", "symmetry", "skin")
+_GREY_SHARE = 0.1
+
+
+def candidate_rows(image: Bytes, faces: Floats, profile: DefaultProfile) -> NDArray[Any]:
+    """A row for each candidate: its `FEATURES`, NaN where a cue abstains, and 1 if it is a face."""
+    planes = Planes.from_image(image)
+    evidence = gather_evidence(planes, Settings(profile.rules), partial(run_job, profile))
+    if evidence is None:
+        return np.empty((0, len(FEATURES) + 1))
+    found, verdicts = evidence.candidates, evidence.verdicts
+    doubted = (DOUBT[0] < verdicts.log_odds) & (verdicts.log_odds < DOUBT[1])
+    symmetry = np.where(doubted, face_symmetry(Pyramid(planes).crops(found.windows).luma), np.nan)
+    table = overlap(verdicts.windows[:, None], faces)
+    is_face = table[:, faces[:, 4] == 0].max(1, initial=0) >= 0.5
+    rows = np.stack((found.peak, np.log(found.mass), verdicts.log_odds, symmetry, evidence.skin_ratios, is_face), 1)
+    kept = strongest(verdicts.windows, sigmoid(verdicts.log_odds / 2 + found.peak), 0.4)
+    return rows[kept[is_face[kept] | (table[kept][:, faces[:, 4] > 0].max(1, initial=0) < 0.2)]]
+
+
+def training_rows(data: Path, labels: Path) -> NDArray[Any]:
+    with lzma.open(labels / "train.jsonl.xz") as lines:
+        records = [json.loads(line) for line in lines]
+    records = [record for record in records if (data / record["file"]).exists()]
+    chance = random.Random(0)
+    chance.shuffle(records)
+    profile = DefaultProfile()
+    assert isinstance(profile.verifier, NetworkVerifier)
+    profile.verifier = replace(profile.verifier, symmetry_weight=0.0)
+    rows = []
+    for name, count in SETS.items():
+        for record in [record for record in records if Path(record["file"]).parent.name == name][:count]:
+            image = read_photo(data / record["file"])
+            if image.ndim == 3 and chance.random() < _GREY_SHARE:
+                image = cv2.cvtColor(image, cv2.COLOR_BGR2GRAY)
+            faces = np.array([face[:5] for face in record["faces"]], np.float32).reshape(-1, 5)
+            faces[:, :2] += faces[:, 2:4] / 2
+            rows.append(candidate_rows(image, faces, profile))
+    return np.concatenate(rows)
+
+
+def fit(rows: NDArray[Any], shape: float) -> dict[str, dict[str, float]]:
+    """An abstention counts as the cue's mean, so that it is a vote of zero."""
+    seen, is_face = rows[:, :-1], rows[:, -1]
+    even = np.nanmean(seen, axis=0) * np.isin(FEATURES, ("symmetry", "skin"))
+    model = LogisticRegression(C=10).fit(np.nan_to_num(seen - even), is_face)
+    peak, mass, verifier, symmetry, skin = model.coef_[0]
+    # Only the sum of the two constants is fitted. The prior is what is left when every vote has faded.
+    prior = -0.5
+    votes = {"prior": prior, "template_bias": model.intercept_[0] - prior, "template_peak": peak, "template_mass": mass}
+    votes |= {"verifier": verifier, "skin": max(skin, 0), "skin_even": even[4], "shape": shape}
+    weights = {"votes": votes, "verifier": {"symmetry_weight": symmetry / verifier, "symmetry_even": even[3]}}
+    return {part: {name: round(float(value), 3) for name, value in values.items()} for part, values in weights.items()}
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("data", type=Path, help="the folder that holds train/")
+    parser.add_argument("labels", type=Path, help="the folder of train.jsonl.xz")
+    parser.add_argument("--output", type=Path, default=MODELS / "weights.json")
+    options = parser.parse_args()
+    use_one_thread()
+    rows = training_rows(options.data, options.labels)
+    options.output.write_text(json.dumps(fit(rows, 0.3), indent=2) + "\n")
+    print(f"{len(rows)} candidates, {rows[:, -1].sum():.0f} of them faces\n{options.output.read_text()}")
+
+
+if __name__ == "__main__":
+    main()

@@ -30,6 +30,7 @@ def detect(
         Option(metavar="PX", help="The smallest face. Default: 10 in a photo, a thirtieth of a video's shorter side."),
     ] = None,
     min_score: Annotated[float | None, Option(metavar="S", help="The lowest score to report, from 0 to 1.")] = None,
+    audio: Annotated[bool, Option(help="Keep the sound in a marked video.")] = True,
     overwrite: Annotated[bool, Option("--overwrite", help="Replace outputs that exist.")] = False,
 ) -> None:
     """Find the faces in photos and videos."""
@@ -58,7 +59,7 @@ def detect(
 
         tracks: set[int | None] = set()
         frames = with_faces = most = 0
-        with closing(track_video(item, search, progress.show)) as results:
+        with closing(track_video(item, search, audio=audio, progress=progress.show)) as results:
             for found in results:
                 if as_json:
                     _print_json(item, found)

@@ -1,7 +1,7 @@
 """Scanning a video for faces to hide. Whatever changes is scanned in every frame, so one frame of a face is enough."""
 
 import math
-from collections.abc import Generator, Iterable, Iterator
+from collections.abc import Generator, Iterable, Iterator, Sequence
 from contextlib import closing
 from dataclasses import dataclass, field
 
@@ -24,7 +24,8 @@ _LEAST_CHANGE = 8
 _MARGIN_PX, _MARGIN_SHARE = 32, 0.3
 """A face needs surroundings to be found, and a region of change may be one face."""
 _THUMBNAIL = 32, 18
-_CUT_LIKENESS = 0.5
+_CUT_SHARE, _CUT_LIKENESS = 0.6, 0.5
+"""At a cut most of the picture changes, and not as it does with a change of light."""
 
 
 @dataclass(slots=True, eq=False)
@@ -51,9 +52,15 @@ class Moment:
 
 def scanned_moments(frames: Iterable[Frame], finder: Finder) -> Generator[Moment]:
     """Each frame with its sightings. Scans need no state, so they run on every core."""
-    with closing(in_parallel(lambda moment: moment.scan(finder, moment.turns), _moments(frames))) as scans:
-        for moment, scan in scans:
-            moment.sightings = scan.result()
+
+    def scan(moment: Moment) -> list[Sighting]:
+        found = moment.scan(finder, moment.turns)
+        # Once in each round of the turns.
+        return found + finder.scan_closely(moment.pyramid.level(0), found) if TURNS[-1] in moment.turns else found
+
+    with closing(in_parallel(scan, _moments(frames))) as scans:
+        for moment, sightings in scans:
+            moment.sightings = sightings.result()
             yield moment
 
 
@@ -67,8 +74,9 @@ def _moments(frames: Iterable[Frame]) -> Iterator[Moment]:
         if before is None or before.shape != cells.shape:
             region, cut = None, True
         else:
-            region = _changed_region(before, cells, planes.size)
-            cut = region is not None and likeness(shrink(before, _THUMBNAIL), shrink(cells, _THUMBNAIL)) < _CUT_LIKENESS
+            changed = cv2.threshold(cv2.absdiff(before, cells), _LEAST_CHANGE, 255, cv2.THRESH_BINARY)[1]
+            region = _region_around(cv2.boundingRect(changed), planes.size)
+            cut = cv2.countNonZero(changed) > _CUT_SHARE * changed.size and _is_unlike(before, cells)
         turns: tuple[int, ...] = (0,)
         if cut or frame.time_s - whole_s >= _WHOLE_EVERY_S:
             turn = turn % 3 + 1
@@ -78,8 +86,11 @@ def _moments(frames: Iterable[Frame]) -> Iterator[Moment]:
         yield Moment(frame.time_s, Pyramid(planes), cut, region, turns)
 
 
-def _changed_region(before: Bytes, now: Bytes, size: Size) -> Rect | None:
-    changed = cv2.boundingRect(cv2.threshold(cv2.absdiff(before, now), _LEAST_CHANGE, 255, cv2.THRESH_BINARY)[1])
+def _is_unlike(before: Bytes, now: Bytes) -> bool:
+    return likeness(shrink(before, _THUMBNAIL), shrink(now, _THUMBNAIL)) < _CUT_LIKENESS
+
+
+def _region_around(changed: Sequence[int], size: Size) -> Rect | None:
     x, y, width, height = (_CELL_PX * cells for cells in changed)
     if not width:
         return None

@@ -31,7 +31,10 @@ def anonymize_photo(item: Item, finder: Finder, effect: Effect) -> int:
     """Write the item's output, and return the number of faces that are hidden in it."""
     assert item.output is not None
     image = read_photo(item.path)
-    sightings = finder.scan(Planes.from_image(image), TURNS) if min(image.shape[:2]) > 1 else []
+    sightings = []
+    if min(image.shape[:2]) > 1:
+        sightings = finder.scan(planes := Planes.from_image(image), TURNS)
+        sightings += finder.scan_closely(planes, sightings)
     faces = [sighting for sighting in sightings if sighting.score >= finder.min_score]
     hide(image, [box_of(face.window) for face in faces], effect)
     write_photo(item.output, image, like=item.path, overwrite=item.overwrite)

@@ -30,6 +30,8 @@ _SIDEWAYS_ODDS = 8
 """How much rarer a face is sideways or upside down than upright, for each of those turns."""
 _ROTATIONS = {1: cv2.ROTATE_90_COUNTERCLOCKWISE, 2: cv2.ROTATE_180, 3: cv2.ROTATE_90_CLOCKWISE}
 _SAME_FACE_OVERLAP = 0.5
+_SMALL_FACE_PX = 32
+_MOST_ENLARGED_PIXELS = 2_100_000
 
 
 class Sighting(NamedTuple):
@@ -61,6 +63,19 @@ class Finder:
                     Sighting(_turned_back(offset, turn, (planes.size[0] / 2, planes.size[1] / 2)), score, turn)
                 )
         return found
+
+    def scan_closely(self, planes: Planes, found: Sequence[Sighting]) -> list[Sighting]:
+        """A second scan at twice the size, for small faces. It takes the turn of the best face so far."""
+        if math.prod(planes.size) > _MOST_ENLARGED_PIXELS:
+            return []
+        turn = max(found, key=lambda sighting: sighting.score).turn if found else 0
+        return [
+            Sighting((x / 2, y / 2, width / 2, height / 2), score, turn)
+            for (x, y, width, height), score, _ in self.scan(
+                planes.resized((2 * planes.size[0], 2 * planes.size[1])), [turn]
+            )
+            if max(width, height) < 2 * _SMALL_FACE_PX
+        ]
 
     def scan_region(self, planes: Planes, turns: Iterable[int], region: Rect) -> list[Sighting]:
         """As `scan`, but for the faces that lie in a region. One that the region's own edge cuts is left out."""

@@ -35,8 +35,9 @@ class Trail:
         self.hold_s = _SHORTEST_HOLD_S + _HOLD_PER_SIGHTING_S * sighting.score
         self.missed = 0
         """The frames since it was last seen."""
-        self._seen_in, self._before = pyramid, sighting.window
-        self._look: Bytes | None = None
+        self._before = sighting.window
+        self._look: Bytes | Pyramid = pyramid
+        """Its template, or until that is needed the frame to cut it from."""
         self._held_from_s, self._sides = time_s, sighting.window[2:]
 
     @property
@@ -62,12 +63,12 @@ class Trail:
         self.last, self.window, self.missed = sighting, sighting.window, 0
         self.time_s = self.seen_s = self._held_from_s = time_s
         self.hold_s = min(self.hold_s + _HOLD_PER_SIGHTING_S * sighting.score, HOLD_S)
-        self._seen_in, self._look = pyramid, None
+        self._look = pyramid
 
     def search(self, pyramid: Pyramid, time_s: float) -> tuple[Window, float]:
         """Where it most likely is in a frame in which no scan found it, and how well it matches there."""
-        if self._look is None:
-            self._look = look_of(self._seen_in, self.last.window)
+        if isinstance(self._look, Pyramid):
+            self._look = look_of(self._look, self.last.window)
         x, y, match = follow(pyramid, self.expected(time_s), self._look, None)
         if match < _FOLLOWED_MATCH:
             return self._moved(self.last.window, time_s - self.seen_s), match

@@ -36,12 +36,14 @@ def share_done(info: VideoInfo, time_s: float) -> float:
     return min(time_s / info.duration_s, 1) if info.duration_s else 0
 
 
-def lot_size(info: VideoInfo) -> int:
+def _lot_size(info: VideoInfo) -> int:
     """How many frames to pass between threads at once."""
     return max(min(_LOT_PIXELS // _pixels(info), _LARGEST_LOT), 1)
 
 
-def track_video(item: Item, search: Search, progress: OnProgress = lambda share: None) -> Generator[FrameFaces]:
+def track_video(
+    item: Item, search: Search, *, audio: bool = True, progress: OnProgress = lambda share: None
+) -> Generator[FrameFaces]:
     """Every frame's faces. If the item has an output, the marked video appears there after the last frame.
 
     A damaged frame has none: its smears can look like faces, and hide real ones.
@@ -54,8 +56,10 @@ def track_video(item: Item, search: Search, progress: OnProgress = lambda share:
             yield frame, None if frame.damaged else tracker.sampler.sample(frame)
 
     with video, ExitStack() as stack:
-        writer = item.output and stack.enter_context(write_video(item.source, item.output, overwrite=item.overwrite))
-        for frame, sample in stack.enter_context(closing(ahead(sampled(), lot_size(info)))):
+        writer = item.output and stack.enter_context(
+            write_video(item.source, item.output, audio=audio, overwrite=item.overwrite)
+        )
+        for frame, sample in stack.enter_context(closing(ahead(sampled(), _lot_size(info)))):
             if frame.damaged:
                 found = FrameFaces(frame.index, round(frame.time_s, 6), *frame.size, ())
             else:

@@ -18,7 +18,7 @@ class Container:
     turns: bool = False
     """It can tell the player to rotate the picture."""
     fixed_rate: bool = False
-    """It counts time in frames."""
+    """It counts time in frames, so a pause is filled with repeats."""
     options: dict[str, str] = field(default_factory=dict)
 
 
@@ -38,8 +38,8 @@ CONTAINERS = {
     ".webm": Container("webm", "libvpx-vp9", "libvpx-vp9", "libopus", ("opus", "vorbis")),
     ".ts": _TS,
     ".mts": _TS,
-    ".avi": Container("avi", "libx264", None, "libmp3lame", ("mp2", "mp3", "ac3", "pcm_s16le"), fixed_rate=True),
-    ".mpg": Container("vob", "libx264", None, "libmp3lame", ("mp2", "mp3", "ac3")),
+    ".avi": Container("avi", "libx264", None, "pcm_s16le", ("mp2", "mp3", "ac3", "pcm_s16le"), fixed_rate=True),
+    ".mpg": Container("vob", "libx264", None, "libmp3lame", ("mp2", "mp3", "ac3"), fixed_rate=True),
     ".wmv": Container("asf", "msmpeg4", None, "wmav2", ("wmav",)),
 }
 

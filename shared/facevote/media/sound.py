@@ -6,6 +6,7 @@ from fractions import Fraction
 from typing import cast
 
 import av
+import av.filter
 from av.audio.stream import AudioStream
 from av.container import InputContainer, OutputContainer
 from av.format import Flags
@@ -15,8 +16,13 @@ from facevote.media.decoding import Packet
 from facevote.media.timeline import Timeline
 
 _BITS_PER_CHANNEL_S = 80_000
-_USUAL_RATE = 48_000
+_IN_STEP_S = 0.02
+_USUAL_RATE, _COMMON_RATES = 48_000, (22_050, 32_000, 44_100)
 _MAX_BROADCAST_GAP_S = 10.0
+
+
+class UnknownSoundError(Exception):
+    """The source has sound, but none in a codec that FFmpeg knows."""
 
 
 class Sound:
@@ -24,8 +30,10 @@ class Sound:
 
     def __init__(self, source: InputContainer, output: OutputContainer, kind: Container, first_frame_s: float) -> None:
         """`first_frame_s` is the source's own timestamp of its first frame."""
-        # A broadcast's tables can list a stream of which the file holds nothing.
-        streams = [stream for stream in source.streams.audio if stream.codec_context is None or stream.rate]
+        # Phones add spatial sound in a codec of their own. A broadcast can list a stream of which it holds nothing.
+        streams = [stream for stream in source.streams.audio if stream.codec_context is not None and stream.rate]
+        if not streams and any(stream.codec_context is None for stream in source.streams.audio):
+            raise UnknownSoundError
         starts_s = [float(s.start_time * s.time_base) for s in streams if s.start_time is not None and s.time_base]
         origin_s = min([first_frame_s, *starts_s])
         self.lead_s = first_frame_s - origin_s
@@ -50,18 +58,18 @@ class _Track:
     def __init__(
         self, source: AudioStream, output: OutputContainer, kind: Container, origin_s: float, max_gap_s: float
     ) -> None:
-        if source.codec_context is None:
-            raise ValueError("its sound is in an unknown codec")
         self._source, self._output, self._origin_s = source, output, origin_s
         self._timeline = Timeline(1024 / source.rate, max_gap_s)
         self._start_s: float | None = None
         self._resampler: av.filter.Graph | None = None
-        self._copied = source.codec_context.codec.canonical_name.startswith(kind.copied_audio)
+        # AVI starts every stream at once, so late sound needs silence before it.
+        late = kind.muxer == "avi" and (source.start_time or 0) * (source.time_base or 0) > origin_s + _IN_STEP_S
+        self._copied = source.codec_context.codec.canonical_name.startswith(kind.copied_audio) and not late
         if self._copied:
             self._stream = output.add_stream_from_template(source)
         else:
             rates = av.Codec(kind.audio_codec, "w").audio_rates
-            rate = source.rate if source.rate in (rates or ()) else _USUAL_RATE
+            rate = source.rate if source.rate in (rates or _COMMON_RATES) else _USUAL_RATE
             channels = (
                 source.channels if kind.audio_codec == "aac" and source.channels <= 6 else min(source.channels, 2)
             )
@@ -123,7 +131,7 @@ class _Track:
                 layout=first.layout.name,
                 time_base=first.time_base or self._source.time_base or Fraction(1, first.sample_rate),
             ),
-            graph.add("aresample", "async=1:min_hard_comp=0.04:first_pts=0"),
+            graph.add("aresample", f"async=1:min_hard_comp={_IN_STEP_S}:first_pts=0"),
             graph.add("aformat", f"f={stream.format.name}:r={stream.rate}:cl={stream.layout.name}"),
             graph.add("abuffersink"),
         ).configure()

@@ -21,7 +21,7 @@ from facevote.media.containers import Container, container_for
 from facevote.media.frames import VideoFrame
 from facevote.media.layout import Layout, Turn
 from facevote.media.opening import ReadOptions, open_container, open_file
-from facevote.media.sound import Sound
+from facevote.media.sound import Sound, UnknownSoundError
 from facevote.media.whole_file import refusal, whole_file
 
 _ENCODER_OPTIONS = {
@@ -33,8 +33,10 @@ _ENCODER_OPTIONS = {
 # Each of an encoder's threads holds frames of its own, and more than this gain little.
 _ENCODER_THREADS = 8
 _FINE_TICK = Fraction(1, 90_000)
-_USUAL_RATE = Fraction(25)
+_USUAL_RATE, _HIGHEST_RATE = Fraction(25), 500
 _SMALLEST_HEVC_PX = 64
+_BT601 = 5
+"""Its code in ITU-T H.273."""
 
 
 @contextmanager
@@ -51,9 +53,11 @@ def write_video(source: Source, path: Path, *, audio: bool = True, overwrite: bo
             writer = VideoWriter(original, output, kind, audio)
             yield writer
             writer.finish()
-    except (av.FFmpegError, ValueError) as error:
-        cause = str(getattr(error, "strerror", None) or error).lower()
-        raise refusal(path, f"{source} cannot be stored in it: {cause}; try .mkv, or --no-audio") from error
+    except UnknownSoundError:
+        raise source.error("its sound is in an unknown codec, and would be lost; give --no-audio to drop it") from None
+    except av.FFmpegError as error:
+        cause = str(error.strerror).lower()
+        raise refusal(path, f"{source} cannot be stored in this format: {cause}; try another, such as .mkv") from None
 
 
 class VideoWriter:
@@ -63,6 +67,7 @@ class VideoWriter:
         self._original, self._output, self._kind, self._audio = original, output, kind, audio
         self._stream: VideoStream | None = None
         self._sound: Sound | None = None
+        self._last_picture: av.VideoFrame | None = None
         self._last_pts = -1
         self._durations: dict[int | None, int] = {}
 
@@ -73,20 +78,25 @@ class VideoWriter:
         picture, canvas = self._copy(frame, self._stream)
         paint(canvas)
         time_s = frame.time_s + (self._sound.lead_s if self._sound else 0)
-        self._last_pts = picture.pts = max(round(time_s / self._tick), self._last_pts + 1)
-        picture.time_base = self._tick
+        pts = max(round(time_s / self._tick), self._last_pts + 1)
         lasts_s = (frame.raw.duration or 0) * (frame.raw.time_base or 0) or 1 / self._rate
-        self._durations[picture.pts] = max(round(lasts_s / self._tick), 1)
-        self._encode(self._stream, picture)
+        if self._kind.fixed_rate:
+            for missing in range(self._last_pts + 1, pts):
+                self._put(self._stream, self._last_picture or picture, missing, 1)
+        self._put(self._stream, picture, pts, 1 if self._kind.fixed_rate else max(round(lasts_s / self._tick), 1))
         if self._sound:
             self._sound.write_until(time_s)
 
     def finish(self) -> None:
-        if self._stream is None:
-            raise ValueError("it has no frame")
+        assert self._stream is not None, "a video that has no frame raises when it is read"
         self._encode(self._stream, None)
         if self._sound:
             self._sound.finish()
+
+    def _put(self, stream: VideoStream, picture: av.VideoFrame, pts: int, duration: int) -> None:
+        picture.pts, picture.time_base = pts, self._tick
+        self._last_picture, self._last_pts, self._durations[pts] = picture, pts, duration
+        self._encode(stream, picture)
 
     def _encode(self, stream: VideoStream, picture: av.VideoFrame | None) -> None:
         for packet in stream.encode(picture):
@@ -97,7 +107,9 @@ class VideoWriter:
     def _start(self, frame: VideoFrame) -> VideoStream:
         raw, kind, turn = frame.raw, self._kind, frame.layout.turn
         described = cast(VideoStream, self._original.streams.best("video"))
-        self._rate = described.guessed_rate or described.average_rate or _USUAL_RATE
+        # FFmpeg's guess at a variable rate can be the rate of the clock itself.
+        rates = described.guessed_rate, described.average_rate
+        self._rate = next((rate for rate in rates if rate and rate <= _HIGHEST_RATE), _USUAL_RATE)
         tick = raw.time_base if raw.pts is not None else None
         self._tick = 1 / self._rate if kind.fixed_rate else max(tick or _FINE_TICK, _FINE_TICK)
         self._turn = turn if kind.turns else Turn()
@@ -154,10 +166,6 @@ class VideoWriter:
 
     def _matrix(self) -> Colorspace | None:
         return Colorspace.ITU601 if self._colours[0] == _BT601 else None
-
-
-_BT601 = 5
-"""Its code in ITU-T H.273."""
 
 
 def _colour_coding(raw: av.VideoFrame) -> tuple[int, int]:

@@ -14,7 +14,8 @@ from facevote.wire.hub_messages import REPORT_EVERY_S
 
 STUCK_AFTER_S = 3.0
 """The supervisor replaces a worker that has not reported for this long."""
-_ORPHAN_GRACE_S = 3.0
+ORPHAN_GRACE_S = 3.0
+_LOOK_AGAIN_S = 0.1
 
 
 class Progress(msgspec.Struct, frozen=True, tag=True):
@@ -39,6 +40,8 @@ class Lifeline:
         """Set on SIGTERM, or when the supervisor is gone."""
         self.on_settings: Callable[[bytes], None] = lambda _: None
         """Called, on the lifeline's thread, with settings that the supervisor sends."""
+        self.grace_s = ORPHAN_GRACE_S
+        """How long the worker may take to finish once the supervisor is gone."""
         self._pipe = pipe
         self._note: str | None = None
         self._stuck_at_s = 0.0
@@ -60,11 +63,11 @@ class Lifeline:
     def _report(self) -> None:
         with suppress(EOFError, OSError):
             while True:
-                if time.monotonic() < self._stuck_at_s:
+                if moving := time.monotonic() < self._stuck_at_s:
                     self._pipe.send_bytes(msgspec.msgpack.encode(Progress(self.meter.drain(), self._note)))
-                if self._pipe.poll(REPORT_EVERY_S):
+                if self._pipe.poll(REPORT_EVERY_S if moving else _LOOK_AGAIN_S):
                     self.on_settings(self._pipe.recv_bytes())
         # The supervisor is gone. Stop cleanly if there is time, and leave no orphan if there is not.
         self.stopping.set()
-        time.sleep(_ORPHAN_GRACE_S)
+        time.sleep(self.grace_s)
         os._exit(1)

@@ -1,11 +1,12 @@
 """A worker of the skin, template or verifier pool. It keeps no state, and serves every tracker."""
 
+import functools
 import logging
 import time
 from collections.abc import Sequence
 
 from facevote.errors import FacevoteError
-from facevote.metrics import STAGE_LATENCY
+from facevote.metrics import FAILURES, STAGE_LATENCY, Meter
 from facevote.profiles import load_profile, run_job
 from facevote.vision.jobs import Answer
 from facevote.wire.sockets import Channel, Endpoint, Waiter
@@ -38,15 +39,23 @@ def serve(pool: Pool, trackers: Sequence[str], provider: str, lifeline: Lifeline
             work = channel.take()
             if work is not None:
                 began_s = time.monotonic()
-                channel.send(Done(pool, work.number, _answer(work, provider) if began_s < work.deadline_s else None))
+                answer = _answer(pool, work, provider, lifeline.meter) if began_s < work.deadline_s else None
+                channel.send(Done(pool, work.number, answer))
                 ended_s = time.monotonic()
                 lifeline.meter.observe(STAGE_LATENCY, pool, seconds=ended_s - began_s)
                 offer_at_s[channel] = ended_s + _OFFER_EVERY_S
 
 
-def _answer(work: Work, provider: str) -> Answer:
+def _answer(pool: Pool, work: Work, provider: str, meter: Meter) -> Answer:
+    """A job that fails abstains: the worker has other cameras to serve."""
     try:
         return run_job(load_profile(work.profile, provider), work.job)
-    except FacevoteError as error:
-        _log.warning("camera %s: %s", work.camera, error)
+    except Exception as error:
+        meter.count(FAILURES, pool)
+        _warn_once(work.camera, str(error) if isinstance(error, FacevoteError) else f"the {pool} job failed: {error!r}")
         return None
+
+
+@functools.lru_cache(maxsize=256)
+def _warn_once(camera: str, cause: str) -> None:
+    _log.warning("camera %s: %s", camera, cause)

@@ -43,6 +43,7 @@ QUEUE_DEPTH = _declare("queue_depth", "gauge", "worker queue", "Jobs or events t
 JOBS_EXPIRED = _declare("jobs_expired_total", "counter", "stage", "Jobs that got no answer by their deadline.")
 VOTES = _declare("votes_total", "counter", "cue verdict", "Votes cast, for or against a face.")
 BAD_MESSAGES = _declare("bad_messages_total", "counter", "", "Messages that could not be decoded and were ignored.")
+FAILURES = _declare("failures_total", "counter", "stage", "Frames or jobs on which a stage raised an unexpected error.")
 RESTARTS = _declare("worker_restarts_total", "counter", "role", "Dead or stuck workers that were replaced.")
 
 

@@ -30,6 +30,7 @@ _log = logging.getLogger(__name__)
 def serve(stored: str, tracker: str, lifeline: Lifeline) -> None:
     # A handler would wait for FFmpeg to return, and a capture has nothing to save.
     signal.signal(signal.SIGTERM, signal.SIG_DFL)
+    lifeline.grace_s = 0
     camera = CameraConfig.model_validate_json(stored)
     feeder = Feeder(camera, tracker, lifeline)
     lifeline.on_settings = lambda data: setattr(feeder, "wanted", CameraConfig.model_validate_json(data))
@@ -64,7 +65,7 @@ class Capture:
 
     def watch(self, source: Source) -> None:
         """Never returns."""
-        backoff_s, logged = _BACKOFF_S[0], None
+        backoff_s, logged, blip_ends_s = _BACKOFF_S[0], None, -math.inf
         while True:
             began_s, frames = time.monotonic(), self.frames
             try:
@@ -75,9 +76,12 @@ class Capture:
                     _log.warning("camera %s: %s", self._camera.name, logged := str(error))
             if self.frames > frames and time.monotonic() - began_s > _STEADY_S:
                 backoff_s = _BACKOFF_S[0]
+                blip_ends_s = time.monotonic() + min(self._feeder.wanted.offline_after_s, _STEADY_S)
             # Jitter keeps the cameras of one recorder from all dialling at the same moment.
             self._feeder.wait(backoff_s * random.uniform(0.8, 1.2))
-            backoff_s = min(2 * backoff_s, _BACKOFF_S[1])
+            # Backing off during a blip would stretch it into an outage.
+            if time.monotonic() > blip_ends_s:
+                backoff_s = min(2 * backoff_s, _BACKOFF_S[1])
             self._lifeline.meter.count(RECONNECTS, self._camera.name)
 
     def play(self, source: Source) -> None:

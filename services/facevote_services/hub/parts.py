@@ -11,7 +11,7 @@ from facevote.config.camera import CameraConfig
 from facevote.config.service import ServiceConfig
 from facevote.errors import ConfigError
 from facevote.metrics import Meter
-from facevote.wire.hub_messages import SupervisorReport, ToHub, TrackerReport
+from facevote.wire.hub_messages import LiveBoxes, SupervisorReport, ToHub, TrackerReport
 from facevote.wire.public import is_loopback
 from facevote_services import places
 from facevote_services.delivery import metrics as delivery_metrics
@@ -131,7 +131,9 @@ class Hub:
         elif isinstance(message, SupervisorReport):
             self.supervisors.take(peer, message)
             self.totals.add(message.measurements)
-        elif message.camera in self.cameras:
+        elif (camera := self.cameras.get(message.camera)) and (
+            isinstance(message, LiveBoxes) or message.private or not camera.privacy
+        ):
             self.live.take(message)
 
     def _settle(self, name: str) -> None:

@@ -19,6 +19,7 @@ _KNOWN_LABELS: Mapping[Metric, Iterable[Iterable[str]]] = {
     PICTURES_DROPPED: [],
     metrics.BAD_MESSAGES: [],
     metrics.EVENT_LATENCY: [],
+    metrics.FAILURES: [("skin", "template", "verifier", "tracker")],
     metrics.FRAME_AGE: [],
     metrics.JOBS_EXPIRED: [("skin", "template", "verifier")],
     metrics.RESTARTS: [get_args(Role)],

@@ -1,5 +1,6 @@
 """The start of every worker process. The fork server imports this module, and all workers share what it loads."""
 
+import fcntl
 import gc
 import os
 import signal
@@ -7,6 +8,7 @@ import sys
 import traceback
 from importlib import import_module
 from multiprocessing.connection import Connection
+from pathlib import Path
 from typing import Any
 
 from setproctitle import setproctitle
@@ -24,7 +26,7 @@ from facevote_services.logs import log_to_stderr
 gc.freeze()
 
 
-def run(title: str, module: str, arguments: tuple[Any, ...], pipe: Connection) -> None:
+def run(title: str, module: str, arguments: tuple[Any, ...], claim: Path, pipe: Connection) -> None:
     setproctitle(title)
     log_to_stderr()
     use_one_thread()
@@ -34,6 +36,8 @@ def run(title: str, module: str, arguments: tuple[Any, ...], pipe: Connection) -
     signal.signal(signal.SIGTERM, lambda *_: lifeline.stopping.set())
     status = 1
     try:
+        # Held until the process ends, so that the next supervisor can wait for this one's workers to be gone.
+        fcntl.flock(os.open(claim, os.O_RDONLY | os.O_CREAT, 0o600), fcntl.LOCK_SH)
         import_module(module).serve(*arguments, lifeline)
         status = 0
     except FacevoteError as error:

@@ -5,11 +5,17 @@ Forking a process in which OpenCV or ZeroMQ has run can hang, so they come from 
 
 import multiprocessing
 import os
+import signal
+import socket
+import struct
 from multiprocessing import forkserver
 from multiprocessing.connection import Connection
+from pathlib import Path
 from typing import Any
 
 _context = multiprocessing.get_context("forkserver")
+_PIPE_TIMEOUT = struct.pack("ll", 1, 0)
+"""One second, as a timeval."""
 
 
 def start_fork_server() -> None:
@@ -20,14 +26,25 @@ def start_fork_server() -> None:
     forkserver.ensure_running()
 
 
-def fork(title: str, module: str, arguments: tuple[Any, ...]) -> tuple[int | None, Connection]:
+def fork(title: str, module: str, arguments: tuple[Any, ...], claim: Path) -> tuple[int | None, Connection]:
     """Start a process that calls the module's `serve`. Returns its id, and the other end of its lifeline."""
     start_fork_server()
+    # A server that has died is replaced above, but one that is suspended would be waited for without end.
+    os.kill(forkserver._forkserver._forkserver_pid, signal.SIGCONT)  # type: ignore[attr-defined]
     ours, theirs = _context.Pipe()
+    # Nor may a worker that freezes part-way through a long message hold up its supervisor.
+    with socket.socket(fileno=os.dup(ours.fileno())) as end:
+        for option in socket.SO_SNDTIMEO, socket.SO_RCVTIMEO:
+            end.setsockopt(socket.SOL_SOCKET, option, _PIPE_TIMEOUT)
     with theirs:
-        child = _context.Process(target=_run_child, args=(title, module, arguments, theirs))
+        child = _context.Process(target=_run_child, args=(title, module, arguments, claim, theirs))
         child.start()
     return child.pid, ours
+
+
+def forget_ended() -> None:
+    """Close the descriptors that multiprocessing holds for processes that have ended."""
+    _context.active_children()
 
 
 def _run_child(*arguments: Any) -> None:

@@ -8,8 +8,9 @@ import signal
 import threading
 import time
 from collections.abc import Callable, Collection
-from contextlib import ExitStack
+from contextlib import ExitStack, suppress
 from multiprocessing.connection import wait
+from pathlib import Path
 from typing import get_args
 
 import psutil
@@ -21,8 +22,9 @@ from facevote.metrics import RESTARTS, Measurement, Meter
 from facevote.wire.hub_messages import REPORT_EVERY_S, Plan, Role, SupervisorReport, WorkerStatus
 from facevote.wire.sockets import Channel, Endpoint
 from facevote_services import places
-from facevote_services.lifeline import Fatal
+from facevote_services.lifeline import ORPHAN_GRACE_S, STUCK_AFTER_S, Fatal
 from facevote_services.logs import log_to_stderr
+from facevote_services.supervisor.forking import forget_ended
 from facevote_services.supervisor.staffing import Captures, standing_workers, usable_cores
 from facevote_services.supervisor.worker import Usage, Worker
 
@@ -40,6 +42,17 @@ _log = logging.getLogger(__name__)
 
 def _announce(url: str | None) -> None:
     _log.info("ready at %s" if url else "ready%s", url or "")
+
+
+def _await_orphans(claim: Path) -> None:
+    """The workers of a supervisor that was killed take a moment to stop, and hold its port and sockets until then."""
+    until_s = time.monotonic() + ORPHAN_GRACE_S + 1
+    with claim.open("a") as file:
+        while time.monotonic() < until_s:
+            with suppress(BlockingIOError):
+                fcntl.flock(file, fcntl.LOCK_EX | fcntl.LOCK_NB)
+                return
+            time.sleep(_RETRY_S)
 
 
 class Supervisor:
@@ -68,6 +81,8 @@ class Supervisor:
         self._plan: str | None = None
         self._announced = False
         self._report_at_s = 0.0
+        self._looked_s = time.monotonic()
+        self._socket_dir = places.socket_dir(config)
 
     @property
     def workers(self) -> list[Worker]:
@@ -93,7 +108,7 @@ class Supervisor:
 
     def _claim_sockets(self, stack: ExitStack) -> None:
         """Binding a socket's path takes it from whoever had it, so first make sure that nobody has."""
-        folder = places.socket_dir(self._config)
+        folder = self._socket_dir
         places.make_private(folder)
         for role in {"hub", "tracker", "capture"}.intersection(self._roles):
             try:
@@ -101,20 +116,25 @@ class Supervisor:
             except BlockingIOError:
                 used = self._config.workers.socket_dir or places.data_dir(self._config)
                 raise FacevoteError(f"another facevote is using {used}; stop it, or choose another folder") from None
+            _await_orphans(self._claim_of(role))
+
+    def _claim_of(self, role: str) -> Path:
+        return self._socket_dir / f"{role}.workers"
 
     def _step(self) -> None:
         now_s = time.monotonic()
         for worker in self._standing + list(self._captures.workers.values()) * self._announced:
             if worker.pipe is None and now_s >= worker.start_at_s:
-                worker.start(now_s)
+                worker.start(now_s, self._claim_of(worker.role))
         if now_s >= self._report_at_s:
+            forget_ended()
             self._report_at_s = now_s + (REPORT_EVERY_S if self._report(now_s) else _RETRY_S)
         for _, plan in self._channel.receive():
             self._follow(plan)
             return
         before_s = time.monotonic()
         self._listen(self.workers + self._retired, min(self._report_at_s - before_s, _TICK_S))
-        self._kill_stuck(stalled_s=max(time.monotonic() - now_s - 2 * _TICK_S, 0))
+        self._kill_stuck()
         if not self._announced and all(worker.ready for worker in self._standing):
             self._announced, self._report_at_s = True, 0.0
             self.on_ready(self._url)
@@ -160,11 +180,16 @@ class Supervisor:
             raise FacevoteError(cause)
         _log.warning("%s", cause)
 
-    def _kill_stuck(self, stalled_s: float) -> None:
+    def _kill_stuck(self) -> None:
         """If this process was itself suspended or starved, so were the workers: that time does not count."""
         now_s = time.monotonic()
+        looked_s, self._looked_s = self._looked_s, now_s
+        stalled_s = max(now_s - looked_s - _TICK_S, 0)
         for worker in self.workers:
-            worker.deadline_s += stalled_s
+            was_healthy = worker.healthy(looked_s)
+            worker.deadline_s = min(worker.deadline_s + stalled_s, max(worker.deadline_s, now_s + STUCK_AFTER_S))
+            if was_healthy and not worker.healthy(now_s):
+                self._report_at_s = 0.0
             if worker.pipe is not None and now_s > worker.deadline_s and not worker.pipe.poll():
                 _log.warning("%s is stuck", worker)
                 worker.deadline_s = now_s + 10

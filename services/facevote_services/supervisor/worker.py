@@ -1,8 +1,10 @@
 """One supervised worker, through all of the processes that have been it."""
 
+import logging
 import signal
 from contextlib import suppress
 from multiprocessing.connection import Connection
+from pathlib import Path
 from typing import Any
 
 import msgspec
@@ -16,7 +18,10 @@ _START_WITHIN_S = 30.0
 _MOST_BACKOFF_S = 10.0
 _STEADY_S = 1.0
 """A worker that dies sooner than this after its start is started again with a growing delay."""
+_DOUBTED_FOR_S = 1.0
+"""For this long before a silent worker is replaced, it is reported as unhealthy."""
 _MEMORY_EVERY_S = 15.0
+_log = logging.getLogger(__name__)
 _decode = msgspec.msgpack.Decoder(Progress | Fatal).decode
 
 
@@ -55,8 +60,14 @@ class Worker:
     def __str__(self) -> str:
         return f"capture {self.name}" if self.role == "capture" else self.name
 
-    def start(self, now_s: float) -> None:
-        pid, self.pipe = fork(f"facevote: {self}", self._module, self.arguments)
+    def start(self, now_s: float, claim: Path) -> None:
+        """The process holds a shared lock on the file `claim`."""
+        try:
+            pid, self.pipe = fork(f"facevote: {self}", self._module, self.arguments, claim)
+        except (OSError, EOFError) as error:
+            _log.warning("cannot start %s, and will try again: %s", self, error)
+            self._back_off(now_s, steady=False)
+            return
         with suppress(psutil.Error):
             self._process = psutil.Process(pid)
         self._started_s, self.deadline_s = now_s, now_s + _START_WITHIN_S
@@ -68,10 +79,10 @@ class Worker:
         try:
             message: Progress | Fatal = _decode(self.pipe.recv_bytes())
         except (EOFError, OSError):
-            steady = self.ready and now_s - self._started_s > _STEADY_S
-            self._backoff_s = 0 if steady else min(2 * self._backoff_s + 0.1, _MOST_BACKOFF_S)
+            self.signal(signal.SIGKILL)
+            self._back_off(now_s, steady=self.ready and now_s - self._started_s > _STEADY_S)
             self.pipe.close()
-            self.pipe, self._process, self.ready, self.start_at_s = None, None, False, now_s + self._backoff_s
+            self.pipe, self._process, self.ready = None, None, False
             return None
         if isinstance(message, Progress):
             self.ready = self.was_ready = True
@@ -80,8 +91,11 @@ class Worker:
 
     def send(self, settings: bytes) -> None:
         if self.pipe is not None:
-            with suppress(OSError):
+            try:
                 self.pipe.send_bytes(settings)
+            except OSError:
+                # Its successor starts with them.
+                self.signal(signal.SIGKILL)
 
     def signal(self, number: signal.Signals) -> None:
         if self._process is not None:
@@ -92,4 +106,12 @@ class Worker:
         if self._process is not None and self.ready:
             self._usage.measure(self._process, now_s)
         pid = self._process.pid if self._process else 0
-        return WorkerStatus(self.role, self.name, pid, self.ready, self._usage.cpu_s, self._usage.memory_bytes)
+        usage = self._usage
+        return WorkerStatus(self.role, self.name, pid, self.healthy(now_s), usage.cpu_s, usage.memory_bytes)
+
+    def healthy(self, now_s: float) -> bool:
+        return self.ready and now_s < self.deadline_s - _DOUBTED_FOR_S
+
+    def _back_off(self, now_s: float, steady: bool) -> None:
+        self._backoff_s = 0 if steady else min(2 * self._backoff_s + 0.1, _MOST_BACKOFF_S)
+        self.start_at_s = now_s + self._backoff_s

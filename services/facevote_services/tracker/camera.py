@@ -9,7 +9,7 @@ from functools import partial
 from facevote.config.camera import Analysis
 from facevote.errors import FacevoteError
 from facevote.events import Event
-from facevote.metrics import FRAME_AGE, FRAMES_ANALYSED, FRAMES_DROPPED, STAGE_LATENCY, VOTES, Meter
+from facevote.metrics import FAILURES, FRAME_AGE, FRAMES_ANALYSED, FRAMES_DROPPED, STAGE_LATENCY, VOTES, Meter
 from facevote.profiles import load_profile, skin_table
 from facevote.track_events import TrackEvents
 from facevote.vision.jobs import Answer, SkinJob
@@ -22,6 +22,8 @@ from facevote_services.tracker.live import LiveStreams
 from facevote_services.tracker.outbox import Outbox
 from facevote_services.tracker.pictures import PictureChooser
 
+_STALE_S = 0.9
+"""A sample that is older than this when its turn comes is dropped, and the camera's next one takes the turn."""
 _log = logging.getLogger(__name__)
 
 
@@ -41,12 +43,13 @@ class Camera:
         self._events = TrackEvents(self._name, Analysis.model_validate_json(state.analysis))
         self._live, self._pictures = LiveStreams(self._name, outbox), PictureChooser()
         self._capture = b""
-        self._heard_s = self._down_since_s = time.monotonic()
+        self._heard_s = self._fed_s = self._down_since_s = time.monotonic()
         self._online: bool | None = None
         self._occupied: bool | None = None
         self._newest: Sampled | None = None
         self._sampled: Sampled | None = None
         self._awaited, self._shown, self._complete = 0, True, True
+        self._has_failed = False
         self._start_afresh()
 
     @property
@@ -58,6 +61,8 @@ class Camera:
         return CameraStatus(self._name, self._down is None, self._down, width or None, height or None)
 
     def restate(self, capture: bytes, state: StreamState, now_s: float) -> None:
+        """Raises pydantic's ValidationError, and changes nothing, if the state's settings are not valid."""
+        analysis = None if state.analysis == self.state.analysis else Analysis.model_validate_json(state.analysis)
         before, self.state, self._heard_s = self.state, state, now_s
         if state.down != before.down:
             self._outbox.report_soon()
@@ -66,23 +71,49 @@ class Camera:
         if state.stream != before.stream or (state.down and not before.down):
             self.end_tracks(ENDED if state.down == ENDED else "stream_lost")
             self._newest = None
-        if state.analysis != before.analysis:
-            self._reconfigure(Analysis.model_validate_json(state.analysis))
+        if analysis is not None:
+            self._reconfigure(analysis)
         if capture != self._capture:
-            self._capture, self._occupied = capture, None
+            # It may be a camera that was removed and added again, of which the hub has yet to be told anything.
+            self._capture, self._occupied, self._online = capture, None, None
 
     def receive(self, sampled: Sampled, now_s: float) -> None:
         """Hold a sample until `analyse`. If another comes first, this one is dropped."""
         if self._newest is not None:
-            self._tracker.skip(self._newest.sample)
-            self._meter.count(FRAMES_DROPPED, self._name)
-        self._newest, self._heard_s = sampled, now_s
+            self._drop(self._newest)
+        self._newest, self._heard_s, self._fed_s = sampled, now_s, now_s
 
-    def analyse(self) -> None:
+    def analyse(self) -> bool:
+        """Take the sample that is held. False means that there was no fresh one, so the camera keeps its turn."""
         sampled, self._newest = self._newest, None
         if sampled is None or self._down:
-            return
+            return self._down is not None
         began_s = time.monotonic()
+        if began_s - sampled.read_at_s > _STALE_S:
+            self._drop(sampled)
+            return False
+        try:
+            self._analyse(sampled, began_s)
+        except Exception:
+            self._fail()
+        return True
+
+    def _drop(self, sampled: Sampled) -> None:
+        self._meter.count(FRAMES_DROPPED, self._name)
+        try:
+            self._tracker.skip(sampled.sample)
+        except Exception:
+            self._fail()
+
+    def _fail(self) -> None:
+        """Whatever one camera's frames provoke, the tracker's other cameras go on."""
+        self._meter.count(FAILURES, "tracker")
+        if not self._has_failed:
+            _log.exception("camera %s: analysis failed and starts afresh; please report this", self._name)
+        self._has_failed = True
+        self.end_tracks("failed")
+
+    def _analyse(self, sampled: Sampled, began_s: float) -> None:
         if not self._shown:
             self._settle()
         if not self._online:
@@ -106,7 +137,7 @@ class Camera:
             self._meter.count(VOTES, cue, "for" if in_favour else "against", by=count)
         self._tracker.votes_cast.clear()
         silent_s = now_s - self._heard_s - self._tracker.settings.pace.sample_s
-        if self._sampled and (self._outbox.blocked or now_s - self._sampled.read_at_s > self._stall_s()):
+        if self._sampled and (self._outbox.blocked or now_s - self._fed_s > self._stall_s()):
             self.end_tracks(self._outbox.blocked or "stream_lost")
         blip = not self.state.final and now_s - self._down_since_s < self._events.analysis.offline_after_s
         if self._down not in (None, CONNECTING) and self._online is not False and not (blip and self.state.down):
@@ -160,11 +191,14 @@ class Camera:
     def _answer(self, tracker: CameraTracker, request: Request, answer: Answer) -> None:
         if tracker is not self._tracker:
             return
-        further = request.answer(answer)
-        if not isinstance(request.job, SkinJob):
-            self._awaited -= 1
-            self._complete &= answer is not None
-            self._ask(further)
+        try:
+            further = request.answer(answer)
+            if not isinstance(request.job, SkinJob):
+                self._awaited -= 1
+                self._complete &= answer is not None
+                self._ask(further)
+        except Exception:
+            self._fail()
 
     def _settle(self) -> None:
         """Report the sample in hand, because its jobs are answered or because the next one will not wait for them."""

@@ -14,6 +14,8 @@ from facevote.wire.worker_messages import Done, FromWorkers, Pool, Work
 DEADLINE_S = 1.0
 _CREDIT = 2
 """One job in hand and one on its way, so that a busy worker never waits for the tracker."""
+_ALIVE_FOR_S = 0.5
+"""A pool that has not answered for this long is down rather than busy, and nothing waits for it."""
 POOL_OF: dict[type[Job], Pool] = {SkinJob: "skin", TemplateJob: "template", VerifierJob: "verifier"}
 
 
@@ -35,6 +37,12 @@ class Dispatcher:
         self._pending: dict[int, _Pending] = {}
         self.queues: dict[Pool, deque[int]] = {pool: deque() for pool in get_args(Pool)}
         self._in_hand: dict[Pool, dict[bytes, set[int]]] = {pool: {} for pool in get_args(Pool)}
+        self._answered_s: dict[Pool, float] = dict.fromkeys(get_args(Pool), 0.0)
+
+    def busy(self, now_s: float) -> bool:
+        """Whether jobs that can find a face are waiting for a worker. More of them would only miss their deadlines."""
+        pools: tuple[Pool, ...] = "template", "verifier"
+        return any(self.queues[pool] and now_s - self._answered_s[pool] < _ALIVE_FOR_S for pool in pools)
 
     def submit(
         self, job: Job, camera: str, stream: str, frame: int, profile: str, answer: Callable[[Answer], None]
@@ -50,6 +58,7 @@ class Dispatcher:
 
     def done(self, worker: bytes, done: Done) -> None:
         self._in_hand[done.pool].setdefault(worker, set()).discard(done.number)
+        self._answered_s[done.pool] = time.monotonic()
         self._feed(done.pool)
         if pending := self._pending.pop(done.number, None):
             pending.answer(done.answer)
@@ -68,6 +77,9 @@ class Dispatcher:
     def _feed(self, pool: Pool) -> None:
         queue, workers = self.queues[pool], self._in_hand[pool]
         while queue and workers:
+            if queue[0] not in self._pending:
+                queue.popleft()
+                continue
             worker = min(workers, key=lambda worker: len(workers[worker]))
             if len(workers[worker]) >= _CREDIT:
                 return

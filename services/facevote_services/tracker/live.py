@@ -10,8 +10,8 @@ from facevote.wire.worker_messages import Sampled
 from facevote_services.tracker.outbox import Outbox
 from facevote_services.tracker.views import cue_maps, preview
 
-_PREVIEW_EVERY_S = 0.075
-_MAPS_EVERY_S = 0.19
+_WHOLE_SCAN_EVERY_S = 0.19
+"""Maps and private previews need a scan of the whole frame. Other previews are cheap, so every sample gives one."""
 _SUSPECT = 0.25
 """A private preview covers every cell of this strength too, whether or not it became a track."""
 
@@ -19,14 +19,15 @@ _SUSPECT = 0.25
 class LiveStreams:
     def __init__(self, camera: str, outbox: Outbox) -> None:
         self._camera, self._outbox = camera, outbox
-        self._previewed_s = self._mapped_s = -math.inf
+        self._scanned_s = -math.inf
         self._preview_due = self._maps_due = False
 
     def plan(self, sampled: Sampled, private: bool) -> bool:
         """Decide what to show of a new sample. True means that this needs a scan of the whole frame."""
         watching, now_s = self._outbox.watching, sampled.read_at_s
-        self._preview_due = self._camera in watching.previews and now_s - self._previewed_s >= _PREVIEW_EVERY_S
-        self._maps_due = self._camera in watching.maps and now_s - self._mapped_s >= _MAPS_EVERY_S
+        rested = now_s - self._scanned_s >= _WHOLE_SCAN_EVERY_S
+        self._preview_due = self._camera in watching.previews and (rested or not private)
+        self._maps_due = self._camera in watching.maps and rested
         return self._maps_due or (self._preview_due and private)
 
     def show(self, sampled: Sampled, tracker: CameraTracker, frame: FrameFaces, private: bool, complete: bool) -> None:
@@ -40,11 +41,11 @@ class LiveStreams:
             hidden: list[Window] | None = []
             if private:
                 hidden = _suspects(tracker, sample.time_s) if complete and scanned else None
-            outbox.channel.send(Preview(outbox.epoch, self._camera, preview(sample.planes, hidden), frame))
-            self._previewed_s = sampled.read_at_s
+                self._scanned_s = sampled.read_at_s
+            outbox.channel.send(Preview(outbox.epoch, self._camera, preview(sample.planes, hidden), frame, private))
         if self._maps_due and scan is not None and scanned:
-            outbox.channel.send(CueMaps(outbox.epoch, self._camera, cue_maps(scan, sample, private), frame))
-            self._mapped_s = sampled.read_at_s
+            outbox.channel.send(CueMaps(outbox.epoch, self._camera, cue_maps(scan, sample, private), frame, private))
+            self._scanned_s = sampled.read_at_s
 
 
 def _suspects(tracker: CameraTracker, time_s: float) -> list[Window]:

@@ -3,7 +3,9 @@
 import itertools
 import time
 
-from facevote.metrics import QUEUE_DEPTH
+from pydantic import ValidationError
+
+from facevote.metrics import BAD_MESSAGES, QUEUE_DEPTH
 from facevote.wire.hub_messages import CameraStatus
 from facevote.wire.sockets import Channel, Endpoint, Waiter
 from facevote.wire.worker_messages import Done, FromWorkers, Idle, Introduce, PictureCut, Sampled, StreamState
@@ -35,6 +37,8 @@ class TrackerWorker:
         self._outbox = Outbox(hub, node, self._name, self._meter)
         self._waiter = Waiter(self._channel, self._outbox.channel)
         self._cameras: dict[str, Camera] = {}
+        self._turns: dict[Camera, None] = {}
+        """The cameras that hold a sample, in the order in which they began to wait."""
         self._numbers = itertools.count(1)
         self._check_at_s = 0.0
 
@@ -45,12 +49,11 @@ class TrackerWorker:
             self._end_tracks("tracker_lost")
         if self._channel in ready:
             # Everything that waits is read first, so that a tracker which is behind takes each camera's newest frame.
-            fed = [self._take(sender, message, now_s) for sender, message in self._channel.receive(4096)]
-            for camera in fed:
-                if camera is not None:
-                    camera.analyse()
+            for sender, message in self._channel.receive(4096):
+                self._take(sender, message, now_s)
         if now_s >= self._check_at_s:
             self._check(now_s)
+        self._take_turns(now_s)
         self._outbox.flush(now_s, self._statuses)
 
     def finish(self) -> None:
@@ -61,8 +64,15 @@ class TrackerWorker:
             waiter.wait(0.05)
             self._outbox.listen(now_s)
 
-    def _take(self, sender: bytes, message: FromWorkers, now_s: float) -> Camera | None:
-        """Returns the camera that has a new sample, if one has."""
+    def _take_turns(self, now_s: float) -> None:
+        """Past capacity, cameras wait here rather than jobs in a queue: a camera's sample can be kept fresh."""
+        for camera in list(self._turns):
+            if self._dispatcher.busy(now_s):
+                return
+            if camera.analyse():
+                del self._turns[camera]
+
+    def _take(self, sender: bytes, message: FromWorkers, now_s: float) -> None:
         match message:
             case Done():
                 self._dispatcher.done(sender, message)
@@ -70,23 +80,27 @@ class TrackerWorker:
                 camera = self._cameras.get(message.camera)
                 if camera is not None and camera.state.stream == message.stream:
                     camera.receive(message, now_s)
-                    return camera
-                self._channel.send(Introduce(), sender)
+                    self._turns.setdefault(camera)
+                else:
+                    self._channel.send(Introduce(), sender)
             case Idle():
                 self._dispatcher.offered(sender, message.pool)
             case StreamState():
-                if message.camera not in self._cameras:
-                    parts = self._channel, self._dispatcher, self._outbox, self._numbers, self._meter
-                    self._cameras[message.camera] = Camera(message, *parts)
-                self._cameras[message.camera].restate(sender, message, now_s)
+                try:
+                    if message.camera not in self._cameras:
+                        parts = self._channel, self._dispatcher, self._outbox, self._numbers, self._meter
+                        self._cameras[message.camera] = Camera(message, *parts)
+                    self._cameras[message.camera].restate(sender, message, now_s)
+                except ValidationError:
+                    self._meter.count(BAD_MESSAGES)
             case PictureCut() if message.camera in self._cameras:
                 self._cameras[message.camera].take_picture(message)
-        return None
 
     def _check(self, now_s: float) -> None:
         self._check_at_s = now_s + _CHECK_EVERY_S
         self._dispatcher.expire(now_s)
         for name in [name for name, camera in self._cameras.items() if not camera.check(now_s)]:
+            self._turns.pop(self._cameras[name], None)
             self._cameras.pop(name).end_tracks("stream_lost")
         for pool, waiting in self._dispatcher.queues.items():
             self._meter.gauge(QUEUE_DEPTH, self._name, pool, level=len(waiting))

@@ -101,6 +101,8 @@ class Preview(Tagged, frozen=True):
     camera: str
     jpeg: bytes
     frame: FrameFaces
+    private: bool = False
+    """Made under the privacy setting. The hub drops any other for a private camera, such as one that was under way."""
 
 
 class CueMaps(Tagged, frozen=True):
@@ -110,6 +112,7 @@ class CueMaps(Tagged, frozen=True):
     camera: str
     maps: dict[str, bytes]
     frame: FrameFaces
+    private: bool = False
 
 
 class WorkerStatus(Struct, frozen=True):

@@ -1,5 +1,8 @@
 """The work that a tracker hands to the stateless stages, and their answers."""
 
+from collections.abc import Callable
+from typing import NamedTuple
+
 import numpy as np
 from msgspec import Struct
 
@@ -28,3 +31,10 @@ Job = SkinJob | TemplateJob | VerifierJob
 
 Answer = np.ndarray | None
 """A skin map, a template's cells or a verifier's verdicts. None is an abstention: the cue is blind, late or down."""
+
+
+class Request(NamedTuple):
+    """A job, and where its answer goes: exactly once, as None if none came. That may lead to further requests."""
+
+    job: Job
+    answer: Callable[[Answer], list["Request"]]

@@ -59,6 +59,8 @@ class Rules:
     """The vote of a head-sized peak."""
     sure_strength: float = 0.4
     """In a photo, a candidate of this strength is verified whatever the budget for weak ones."""
+    plain_log_odds: float = 2.0
+    """In video, a face with these log-odds starts a track at first sight. A lesser one must last a while."""
 
     def skin_votes(self, ratios: Floats) -> Floats:
         return self.skin * (ratios - self.skin_even)

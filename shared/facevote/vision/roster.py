@@ -2,26 +2,37 @@
 
 import itertools
 import math
+from collections import Counter
 from collections.abc import Iterator
 
 import numpy as np
 
 from facevote.vision.boxes import overlap
-from facevote.vision.following import likeness
+from facevote.vision.planes import Floats
+from facevote.vision.pyramid import Pyramid
+from facevote.vision.rejoining import rejoining_cost
 from facevote.vision.scaling import Scaling
 from facevote.vision.settings import Settings, inside
 from facevote.vision.track import Track
+from facevote.vision.voting import Cue, Vote
 
-# Margins on the log-odds at which a face is reported.
-_AT_FIRST_SIGHT = 1.5
-"""Above it, one frame confirms a track. Otherwise it takes two in a row."""
-_HYSTERESIS = 1.5
-_TENTATIVE_S = 0.5
+MAX_TRACKS = 1000
+_HYSTERESIS = 1.0
+_KEPT_SHARE = 0.7
+"""A track is lost when its log-odds fall below this share of its usual ones: what is left is hair, or a sliver."""
+_USUAL_SETTLES_S = 1.0
+_DOUBTFUL_S = 2.5
+"""A face that is never plain must be seen for this long. Reflections and glimpses come and go sooner."""
+_TENTATIVE_S = 0.3
 _UNMATCHED_S = 3.0
 """The verifier alone can latch on to hair or a collar. A track that scans have missed for this long is lost."""
-_PATIENCE_S = (0.8, 5.0)
+_PATIENCE_S = (1.0, 5.0)
 """A lost track waits for half as long as it had lasted, within these bounds."""
-_SAME_FACE_OVERLAP = 0.45
+_HIDDEN_PATIENCE_S = 3.0
+"""The least that it waits if it went behind somebody."""
+_FIXTURE_S, _FIXTURE_PATIENCE_S = 60.0, 30.0
+"""One that had kept its place for a minute, like a portrait, waits out whoever stands in front of it."""
+_SAME_FACE_OVERLAP = 0.4
 
 
 class Roster:
@@ -31,95 +42,139 @@ class Roster:
         self.scaling = Scaling((0, 0), (0, 0))
         self.stirred_s = -math.inf
         """When a face last came or went."""
+        self.votes_cast: Counter[tuple[Cue, bool]] = Counter()
+        """By cue, and by whether the vote was for a face."""
         self._numbers = numbers or itertools.count(1)
 
     def visible(self) -> list[Track]:
         return [track for track in self.tracks if track.visible]
+
+    def followed(self) -> list[Track]:
+        """The tracks that are on a face, or may be: all but the lost."""
+        return [track for track in self.tracks if track.visible or track.number is None]
 
     def watches(self, x: float, y: float) -> bool:
         """Whether a point lies in the frame and in no mask."""
         x, y = x / self.scaling.analysis[0], y / self.scaling.analysis[1]
         return 0 <= x <= 1 and 0 <= y <= 1 and not any(inside(mask, x, y) for mask in self.settings.masks)
 
+    def is_current(self, pyramid: Pyramid) -> bool:
+        """False for a frame from before the stream changed its size."""
+        return pyramid.level(0).size == self.scaling.analysis
+
+    def cast(self, track: Track, cue: Cue, log_odds: float, time_s: float) -> None:
+        track.ballot.cast(cue, Vote(log_odds, time_s))
+        self.votes_cast[cue, log_odds > 0] += 1
+
     def log_odds(self, track: Track, now_s: float) -> float:
         return self.settings.rules.prior + track.ballot.tally(now_s)
 
     def judge(self, track: Track, time_s: float) -> None:
-        """Count a track's votes, now that a cue has answered for the frame of `time_s`."""
-        margin = self.log_odds(track, time_s) - self.settings.min_log_odds
+        """Count a track's votes, now that the verifier has answered, or failed to, for the frame of `time_s`."""
+        log_odds, least = self.log_odds(track, time_s), self.settings.min_log_odds
         if not self.watches(*track.window[:2]) or track.scanned_s - track.matched_s > _UNMATCHED_S:
-            margin = -math.inf
-        if track.number is not None:
-            visible = margin >= (-_HYSTERESIS if track.visible else 0)
-            if visible != track.visible:
-                track.visible, self.stirred_s = visible, time_s
-            if visible:
-                track.seen_s = max(track.seen_s, time_s)
+            log_odds = -math.inf
+        if track.number is None:
+            self._judge_tentative(track, log_odds, time_s)
             return
-        if margin < -_HYSTERESIS / 2:
-            self.tracks.remove(track)
-            return
-        track.sightings = track.sightings + 1 if margin >= 0 else 0
-        if track.sightings:
-            track.seen_s = time_s
-            self._confirm(track, sure=margin >= _AT_FIRST_SIGHT or track.sightings > 1)
+        if track.ballot.faded("verifier", time_s) is not None:
+            least = max(least, _KEPT_SHARE * track.usual_log_odds + _HYSTERESIS)
+        was_visible, track.visible = track.visible, log_odds >= least - _HYSTERESIS * track.visible
+        if track.visible:
+            gain = min(max(time_s - track.seen_s, 0) / _USUAL_SETTLES_S, 0.5)
+            track.usual_log_odds += gain * (log_odds - track.usual_log_odds)
+            track.seen_s = max(track.seen_s, time_s)
+        if track.visible != was_visible:
+            self.stirred_s = time_s
+            if was_visible:
+                self._lose(track)
 
     def part_doubles(self, now_s: float) -> None:
-        """Of two tracks on one face, keep the one that it still looks like. The other's face is hidden behind it."""
+        """Of two tracks on one face, one has jumped to it from a face that is now hidden behind it."""
         visible = self.visible()
         if len(visible) < 2:
             return
-        windows = np.array([track.expected(now_s) for track in visible], np.float32)
+        windows = windows_at(visible, now_s)
         for i, j in np.argwhere(overlap(windows[:, None], windows) > _SAME_FACE_OVERLAP).tolist():
             if i < j and visible[i].visible and visible[j].visible:
-                min(visible[j], visible[i], key=lambda track: track.match).visible = False
+                jumper = max(visible[j], visible[i], key=lambda track: track.surprise)
+                jumper.fall_back()
+                self._lose(jumper)
 
     def end_overdue(self, now_s: float) -> None:
-        self.tracks = [
-            track for track in self.tracks if track.visible or now_s - track.seen_s <= self._patience_s(track)
-        ]
+        for track in self.tracks:
+            if not track.visible and not track.asking and now_s - track.seen_s > self._patience_s(track):
+                track.ended = True
+        self.tracks = [track for track in self.tracks if not track.ended]
+
+    def _end(self, track: Track) -> None:
+        track.ended = True
+        self.tracks.remove(track)
+
+    def _lose(self, track: Track) -> None:
+        track.visible = False
+        x, y = track.window[:2]
+        track.hidden = any(
+            other.size > 0.9 * track.size
+            and abs(x - other.window[0]) < 1.5 * other.size
+            and y > other.window[1] - 1.5 * other.size
+            for other in self.tracks
+            if other.visible
+        )
 
     def _patience_s(self, track: Track) -> float:
         shortest_s, longest_s = _PATIENCE_S
         if track.number is None:
             patience_s = _TENTATIVE_S
+        elif track.seen_s - track.anchored_s >= _FIXTURE_S:
+            patience_s = _FIXTURE_PATIENCE_S
         elif self.watches(*track.expected(math.inf)[:2]):
+            shortest_s = _HIDDEN_PATIENCE_S if track.hidden else shortest_s
             patience_s = min(max((track.seen_s - track.born_s) / 2, shortest_s), longest_s)
         else:
             patience_s = shortest_s
         return max(patience_s, 2.5 * self.settings.pace.sample_s)
 
-    def _confirm(self, track: Track, sure: bool) -> None:
-        """Give a tentative track the number of the lost one that it continues or, if it is sure, a new one."""
-        if max(self.scaling.to_source(track.window)[2:]) < (self.settings.min_face_px or 0):
+    def _judge_tentative(self, track: Track, log_odds: float, time_s: float) -> None:
+        """Give it the number of the lost track that it continues or, once it is plain or has lasted, a new one."""
+        settings = self.settings
+        too_small = max(self.scaling.to_source(track.window)[2:]) < (settings.min_face_px or 0)
+        if log_odds < settings.min_log_odds or too_small or self._doubles_another(track):
+            self._end(track)
             return
-        window = np.array(track.window, np.float32)
-        others = np.array([other.expected(track.time_s) for other in self.visible()], np.float32).reshape(-1, 4)
-        if (overlap(window, others) > _SAME_FACE_OVERLAP).any():
-            self.tracks.remove(track)
-            return
-        lost = (other for other in self.tracks if other.number is not None and not other.visible)
-        cost, earlier = min(
-            ((_rejoining_cost(other, track), other) for other in lost), default=(1, None), key=lambda pair: pair[0]
-        )
-        if earlier is not None and cost < 1:
-            track.number, track.born_s = earlier.number, earlier.born_s
-            track.velocity = earlier.velocity if track.time_s - earlier.seen_s < 0.7 else track.velocity
-            self.tracks.remove(earlier)
-        elif sure:
+        track.seen_s = time_s
+        lost = [other for other in self.tracks if other.number is not None and not other.visible]
+        costs = [rejoining_cost(other, track) for other in lost]
+        if min(costs, default=1) < 1:
+            earlier = lost[costs.index(min(costs))]
+            # What the track was lost for being, it is not taken back for at once.
+            if log_odds < _KEPT_SHARE * earlier.usual_log_odds and time_s - track.born_s < _TENTATIVE_S:
+                return
+            track.take_over(earlier)
+            self._end(earlier)
+        elif log_odds >= self._needed(track):
             track.number = next(self._numbers)
         else:
             return
-        track.visible, self.stirred_s = True, track.time_s
+        track.visible, track.usual_log_odds, self.stirred_s = True, log_odds, time_s
+
+    def _needed(self, track: Track) -> float:
+        """The log-odds that start a track. They fall from plain to the least reported while scans go on finding it."""
+        lasted = min((track.matched_s - track.born_s) / _DOUBTFUL_S, 1)
+        return lasted * self.settings.min_log_odds + (1 - lasted) * self.settings.rules.plain_log_odds
+
+    def _doubles_another(self, track: Track) -> bool:
+        x, y = track.window[:2]
+        near = [
+            other
+            for other in self.tracks
+            if other is not track
+            and (other.visible or (other.number is None and other.born_s < track.born_s))
+            and abs(other.window[0] - x) + abs(other.window[1] - y) < 2 * other.window[3]
+        ]
+        window = np.array(track.window, np.float32)
+        return bool(near) and bool((overlap(window, windows_at(near, track.time_s)) > _SAME_FACE_OVERLAP).any())
 
 
-def _rejoining_cost(lost: Track, found: Track) -> float:
-    """Below 1, a face is near enough to a lost one, in place, size and look, to be the same."""
-    gap_s = max(found.time_s - lost.seen_s, 0)
-    apart = min(math.dist(found.window[:2], place[:2]) for place in (lost.window, lost.expected(found.time_s)))
-    apart /= max(lost.size, found.size) * (1.0 + min(gap_s, 1.0))
-    growth = abs(math.log(found.size / lost.size))
-    if max(apart, growth) >= 1:
-        return 1
-    unlike = 0.5 if lost.look is None or found.look is None else 1 - likeness(lost.look, found.look)
-    return math.hypot(apart, growth / 0.6, 0.7 * unlike)
+def windows_at(tracks: list[Track], time_s: float) -> Floats:
+    return np.array([track.expected(time_s) for track in tracks], np.float32)

@@ -9,7 +9,7 @@ from msgspec import Struct
 
 from facevote.vision.planes import Bytes, Planes, Size
 from facevote.vision.scaling import analysis_size
-from facevote.vision.settings import Settings
+from facevote.vision.settings import EARLY, Settings
 from facevote.vision.shape import head_peaks
 
 CELL_PX = 8
@@ -20,8 +20,6 @@ _SETTLING_S = 0.3
 _STILL_LOOK_S = 0.11
 _LEAST_CHANGE = 6.0
 """In grey levels, averaged over a cell; the camera's noise is added to it."""
-# Timestamps jitter, and a frame that is a hair early should not wait a whole interval.
-_EARLY = 0.9
 
 
 class Frame(Protocol):
@@ -76,14 +74,14 @@ class Sampler:
     def sample(self, frame: Frame) -> Sample | None:
         pace, now_s = self._settings.pace, frame.time_s
         settled = self.still_for_s > _SETTLING_S and pace.sample_s > 0
-        if now_s - self._looked_s < _EARLY * (max(pace.sample_s, _STILL_LOOK_S) if settled else pace.sample_s):
+        if now_s - self._looked_s < EARLY * (max(pace.sample_s, _STILL_LOOK_S) if settled else pace.sample_s):
             return None
         self._looked_s = now_s
         glance = self._glance(frame)
         changed, heads = self._changed(glance), None
         if changed is not None:
             self._changed_s = now_s
-            if now_s - self._shaped_s >= _EARLY * pace.scan_s:
+            if now_s - self._shaped_s >= EARLY * pace.scan_s:
                 self._shaped_s, heads = now_s, head_peaks(changed) * np.float32(CELL_PX)
         elif settled and now_s - self._sampled_s < STILL_SAMPLE_S:
             return None

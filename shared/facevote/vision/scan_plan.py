@@ -9,7 +9,7 @@ import numpy as np
 from facevote.vision.boxes import Window
 from facevote.vision.planes import Bytes, Rect, Size
 from facevote.vision.sampling import CELL_PX
-from facevote.vision.settings import Pace
+from facevote.vision.settings import EARLY, Pace
 
 _MARGIN_CELLS = 3
 _MOST_REGIONS = 3
@@ -18,7 +18,6 @@ _GRAIN_PX = 32
 _FAMILIAR_S = 4.0
 """Change in a cell that also changed this recently is no news: a screen, a tree, somebody's shoulders."""
 _CALM_SLOWDOWN = 2.5
-_EARLY = 0.9
 
 
 class ScanPlan:
@@ -40,7 +39,7 @@ class ScanPlan:
         self._scanned_s = self._scanned_all_s = -math.inf
 
     def is_due(self, now_s: float) -> bool:
-        return now_s - self._scanned_s >= _EARLY * self._pace.scan_s
+        return now_s - self._scanned_s >= EARLY * self._pace.scan_s
 
     def take(self, now_s: float, explained: Sequence[Window], wanted: Sequence[Window], eventful: bool) -> list[Rect]:
         """The regions to scan now, if any. Change in the `explained` windows is ignored; `wanted` ones are covered."""

@@ -9,6 +9,9 @@ from facevote.vision.profile import Rules
 Polygon = tuple[tuple[float, float], ...]
 """Corners as shares of the frame's width and height."""
 
+EARLY = 0.9
+"""Timestamps jitter. What is due after an interval is done once this share of it has passed."""
+
 
 @dataclass(frozen=True, slots=True)
 class Pace:
@@ -16,11 +19,11 @@ class Pace:
 
     sample_s: float = 0.066
     """Between frames that the tracker looks at, while the picture changes."""
-    scan_s: float = 0.2
+    scan_s: float = 0.13
     """Between scans of what changed."""
     full_scan_s: float = 5.0
     """Between scans of the whole frame, changed or not."""
-    verify_s: float = 0.13
+    verify_s: float = 0.066
     """Between verifications of a track that moves or is in doubt. A calm one is verified less often."""
     weak_candidates: int = 4
     """How many doubtful candidates a scan may have verified, strongest first. Strong ones always are."""

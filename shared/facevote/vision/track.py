@@ -8,10 +8,15 @@ from facevote.vision.planes import Bytes
 from facevote.vision.profile import MEAN_LANDMARKS
 from facevote.vision.voting import Ballot
 
-_VELOCITY_SETTLES_S = 0.12
+Colour = tuple[float, float, float]
+"""Y, Cb and Cr."""
+
+_VELOCITY_SETTLES_S = 0.2
 _COASTS_S = 0.7
 """How long an unseen face is taken to keep its velocity."""
-_SIZE_GAIN = 0.7
+_SIZE_GAIN = 0.5
+_SURPRISE_FADES_S = 0.3
+_STEADY_SURPRISE = 0.15
 
 
 class Track:
@@ -23,21 +28,27 @@ class Track:
 
     def __init__(self, window: Window, time_s: float) -> None:
         self.number: int | None = None
-        self.visible = False
+        self.visible = self.ended = False
+        self.hidden = False
+        """It was lost behind somebody."""
+        self.asking = False
+        """A verification is under way."""
         self.window, self.time_s = window, time_s
         self.velocity = (0.0, 0.0)
         self.landmarks: Sequence[float] = MEAN_LANDMARKS
         self.look: Bytes | None = None
+        self.clothes: Colour | None = None
         self.match = 1.0
         """How well `look` matched when the track was last followed."""
+        self.surprise = 0.0
+        """How far it has lately strayed from its expected place and size, in its own sizes."""
         self.ballot = Ballot()
-        self.sightings = 0
-        """Successive frames in which the votes made it a face."""
-        self.born_s = self.seen_s = self.scanned_s = self.matched_s = time_s
-        """`scanned_s` is when a scan last covered it, and `matched_s` when one last found it."""
+        self.usual_log_odds = 0.0
+        self.born_s = self.seen_s = self.scanned_s = self.matched_s = self.anchored_s = time_s
+        """`scanned_s` is when a scan last covered it, `matched_s` when one found it, `anchored_s` when it moved."""
         self.verified_s, self.verified_window = -math.inf, window
-        self.asking = False
-        """A verification is under way."""
+        self._anchor, self._first_size = window, self.size
+        self._steady = window, time_s, self.velocity, self.look, self.clothes
 
     @property
     def size(self) -> float:
@@ -48,6 +59,11 @@ class Track:
         """In its own sizes a second."""
         return math.hypot(*self.velocity) / self.size
 
+    @property
+    def growth(self) -> float:
+        """Of the logarithm of its size, in a second, over its life."""
+        return math.log(self.size / self._first_size) / max(self.seen_s - self.born_s, 0.7)
+
     def expected(self, time_s: float) -> Window:
         x, y, width, height = self.window
         ahead_s = min(max(time_s - self.time_s, -_COASTS_S), _COASTS_S)
@@ -55,28 +71,51 @@ class Track:
 
     def move(self, x: float, y: float, time_s: float) -> None:
         """The face was found here, in a newer frame."""
-        expected = self.expected(time_s)
-        self._steer(x - expected[0], y - expected[1], time_s - self.time_s)
-        self.window, self.time_s = (x, y, *self.window[2:]), time_s
+        expected, step_s = self.expected(time_s), time_s - self.time_s
+        self._advance(time_s)
+        self._steer(x - expected[0], y - expected[1], step_s)
+        self.window = x, y, *self.window[2:]
 
     def correct(self, found: Window, time_s: float, asked: Window) -> None:
         """In the frame of `time_s` the face was at `found`, not `asked`. The track may have moved on since."""
         if self.time_s < time_s:
-            self.window, self.time_s = asked, time_s
+            self._advance(time_s)
+            self.window = asked
         x, y, width, height = self.window
         across, down = found[0] - asked[0], found[1] - asked[1]
         self._steer(across, down, time_s - self.verified_s)
+        self.surprise += abs(math.log(found[2] * found[3] / (width * height))) / 2
         gain = _SIZE_GAIN if self.number else 1.0
         self.window = x + across, y + down, width + gain * (found[2] - width), height + gain * (found[3] - height)
         self.verified_s, self.verified_window = time_s, found
+        if math.dist(found[:2], self._anchor[:2]) > 0.5 * self.size:
+            self._anchor, self.anchored_s = found, time_s
+
+    def fall_back(self) -> None:
+        """Forget everything since the track last moved as expected."""
+        self.window, self.time_s, self.velocity, self.look, self.clothes = self._steady
+
+    def take_over(self, earlier: "Track") -> None:
+        self.number, self.born_s, self._first_size = earlier.number, earlier.born_s, earlier._first_size
+        self._anchor, self.anchored_s = earlier._anchor, earlier.anchored_s
+        if self.time_s - earlier.seen_s < _COASTS_S:
+            self.velocity = earlier.velocity
+
+    def rescale(self, across: float, down: float) -> None:
+        x, y, width, height = self.window
+        zoom = math.sqrt(across * down)
+        self.window = self.verified_window = self._anchor = x * across, y * down, width * zoom, height * zoom
+        self.velocity, self.asking, self._first_size = (0.0, 0.0), False, self._first_size * zoom
+        self._steady = self.window, self.time_s, self.velocity, self.look, self.clothes
+
+    def _advance(self, time_s: float) -> None:
+        if self.surprise < _STEADY_SURPRISE or self.time_s - self._steady[1] > _COASTS_S / 2:
+            self._steady = self.window, self.time_s, self.velocity, self.look, self.clothes
+        self.surprise *= math.exp((self.time_s - time_s) / _SURPRISE_FADES_S)
+        self.time_s = time_s
 
     def _steer(self, across: float, down: float, over_s: float) -> None:
         """Change the velocity for an error of position that built up over some time."""
         rate = 1 / (over_s + _VELOCITY_SETTLES_S)
         self.velocity = self.velocity[0] + rate * across, self.velocity[1] + rate * down
-
-    def rescale(self, across: float, down: float) -> None:
-        x, y, width, height = self.window
-        zoom = math.sqrt(across * down)
-        self.window = self.verified_window = x * across, y * down, width * zoom, height * zoom
-        self.velocity, self.asking = (0.0, 0.0), False
+        self.surprise += math.hypot(across, down) / self.size

@@ -6,6 +6,7 @@ from typing import Self
 from pydantic import Field, model_validator
 
 from facevote.config.camera import MAX_CAMERAS, CameraConfig
+from facevote.config.cluster import ClusterConfig
 from facevote.config.delivery import MqttConfig, WebhookConfig
 from facevote.config.hub import HttpConfig, StorageConfig
 from facevote.config.section import Section
@@ -18,6 +19,7 @@ class ServiceConfig(Section):
     http: HttpConfig = HttpConfig()
     storage: StorageConfig = StorageConfig()
     workers: WorkersConfig = WorkersConfig()
+    cluster: ClusterConfig = ClusterConfig()
     mqtt: MqttConfig | None = None
     webhooks: tuple[WebhookConfig, ...] = Field((), max_length=100)
     cameras: tuple[CameraConfig, ...] = Field((), max_length=MAX_CAMERAS)

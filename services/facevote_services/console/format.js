@@ -5,10 +5,10 @@ export const number = (value, digits = 0) =>
 
 export const count = (amount, noun) => `${amount.toLocaleString()} ${noun}${amount === 1 ? "" : "s"}`;
 
-export function duration(seconds) {
+export function duration(seconds, digits = seconds < 10 ? 1 : 0) {
   if (seconds == null) return "–";
   if (seconds < 1) return `${number(seconds * 1000, seconds < 0.01 ? 1 : 0)} ms`;
-  if (seconds < 120) return `${number(seconds, seconds < 10 ? 1 : 0)} s`;
+  if (seconds < 120) return `${number(seconds, digits)} s`;
   return seconds < 7200 ? `${number(seconds / 60)} min` : `${number(seconds / 3600, 1)} h`;
 }
 

@@ -35,7 +35,7 @@ export function livePicture(name, signal, { always = false, onFrame } = {}) {
     const silentS = (performance.now() - Math.max(shownMs, askedMs)) / 1000;
     const overdue = silentS > STALE_AFTER_S + (camera.max_fps ? 1 / camera.max_fps : 0);
     if (watching && overdue && (camera.state === "online" || shownMs)) {
-      return ["stale", `No new picture for ${duration(Math.round(silentS))}.`];
+      return ["stale", `No new picture for ${duration(silentS, 0)}.`];
     }
     return shownMs > askedMs ? null : ["connecting", ""];
   }

@@ -1,17 +1,20 @@
 """`facevote anonymize` beside deface: what is covered, speed, picture quality and memory.
 
-    python -m benchmarks.anonymize [--deface .tools/reference/bin/deface] [coverage] [speed] [memory]
+    python -m benchmarks.anonymize [--deface PROGRAM] [--data DIR] [coverage] [speed] [memory] [photos]
 
 `benchmarks/peers/reference.py` says how to install deface. It runs in a network namespace with no way out.
 """
 
 import argparse
+import json
+import lzma
 import os
 import subprocess
 import sys
 import tempfile
 import time
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
+from functools import partial
 from pathlib import Path
 from typing import NamedTuple
 
@@ -57,6 +60,11 @@ def pairs(source: Path, output: Path) -> Iterator[tuple[Bytes, Bytes]]:
             yield original.planes().luma, cv2.resize(hidden.planes().luma, original.size, interpolation=cv2.INTER_CUBIC)
 
 
+def is_covered(black: np.ndarray, box: Sequence[int]) -> bool:
+    x, y, width, height = box
+    return bool(black[max(y, 0) : y + height, max(x, 0) : x + width].mean() >= 0.9)
+
+
 def coverage(source: Path, output: Path) -> tuple[float, float]:
     """Of a solid output: the share of labelled boxes that are nine-tenths black, and of the frame blackened."""
     with Video(parse_source(source)) as video:
@@ -65,8 +73,7 @@ def coverage(source: Path, output: Path) -> tuple[float, float]:
     for (before, after), rows in zip(pairs(source, output), labels, strict=True):
         black = after <= _BLACK
         frames.append((black & (before > 2 * _BLACK)).mean())
-        for x, y, width, height in rows[:, :4].astype(int):
-            boxes.append(black[max(y, 0) : y + height, max(x, 0) : x + width].mean() >= 0.9)
+        boxes += [is_covered(black, box) for box in rows[:, :4].astype(int)]
     return float(np.mean(boxes)), float(np.mean(frames))
 
 
@@ -86,6 +93,24 @@ def measure_coverage(tools: dict[str, Tool], output: Path) -> None:
             run(command(source, output, True))
             boxes, frame = coverage(source, output)
             print(f"{name}, {tool}: {boxes:.2%} of boxes nine-tenths covered, {frame:.1%} of the frame", flush=True)
+
+
+def measure_photos(tools: dict[str, Tool], output: Path, data: Path) -> None:
+    """WIDER FACE's labelled faces in `wider_test`, by their height."""
+    folder = output.with_name("photos")
+    run(tools["facevote"](data / "wider_test", folder, True))
+    heights, hidden = [], []
+    for photo in map(
+        json.loads, lzma.decompress(reference("data/labels/wider_test.jsonl.xz").read_bytes()).splitlines()
+    ):
+        black = cv2.imread(str(folder / Path(photo["file"]).name), cv2.IMREAD_GRAYSCALE) <= _BLACK
+        for face in photo["faces"]:
+            if face["in"]:
+                heights.append(face["box"][3])
+                hidden.append(is_covered(black, face["box"]))
+    for least, below in ((10, 20), (20, 50), (50, 10_000)):
+        chosen = [one for one, height in zip(hidden, heights, strict=True) if least <= height < below]
+        print(f"photos, faces from {least} px: {np.mean(chosen):.1%} of {len(chosen)} nine-tenths covered", flush=True)
 
 
 def measure_speed(tools: dict[str, Tool], output: Path) -> None:
@@ -115,7 +140,10 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
     parser.add_argument("parts", nargs="*", help="by default, all")
     parser.add_argument("--deface", type=Path, help="its program")
+    parser.add_argument("--data", type=Path, help="the folder that holds wider_test, for the photos")
     arguments = parser.parse_args()
+    if arguments.data:
+        parts["photos"] = partial(measure_photos, data=arguments.data)
     tools: dict[str, Tool] = {
         "facevote": lambda source, output, solid: [
             *(FACEVOTE, "anonymize", source, output, "--overwrite"),

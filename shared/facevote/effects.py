@@ -16,7 +16,7 @@ Effect = Literal["blur", "pixelate", "solid"]
 FACE_ASPECT = 0.8
 """The width of a frontal face over its height."""
 # A face's box runs from the forehead to the chin. Margins are in units of its longer side.
-_BESIDE, _ABOVE, _BELOW = 0.25, 0.3, 0.25
+_BESIDE, _ABOVE, _BELOW = 0.25, 0.4, 0.25
 _CELLS = {"blur": 3, "pixelate": 4}
 """How many averages are left of a face along its longer side. People still recognise faces at about 7 by 10."""
 

@@ -135,6 +135,13 @@ def test_size_and_colours_are_kept(tmp_path, ffmpeg, coding, size):
 _TAGS = "color_space", "color_primaries", "color_transfer", "width", "height"
 
 
+@pytest.mark.parametrize("suffix", CONTAINERS)
+def test_wide_pixels_are_shown_at_the_same_size(tmp_path, suffix):
+    source = write_clip(tmp_path / "a.mp4", [colour_card()] * 12, rotation=90, options={"x264-params": "sar=3/2"})
+    width, height = frames(rewrite(source, tmp_path / f"b{suffix}"))[0].size
+    assert width / height == 96 / 240
+
+
 def test_frames_of_another_size_are_scaled(tmp_path):
     parts = [write_clip(tmp_path / f"{size[0]}.ts", [colour_card(size)] * 3) for size in ((160, 96), (96, 160))]
     (tmp_path / "both.ts").write_bytes(b"".join(part.read_bytes() for part in parts))

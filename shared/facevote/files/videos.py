@@ -18,8 +18,8 @@ from facevote.vision.sampling import Sample
 OnProgress = Callable[[float], None]
 """Takes the share of a file that is done."""
 
-# Up to this size one decoder thread keeps up with the tracker, and more only cost CPU time.
-_ONE_THREAD_PIXELS = 1280 * 720
+# Decoder threads cost up to a tenth more CPU time. A small, short file is done in a moment without them.
+_ONE_THREAD_PIXELS, _ONE_THREAD_S = 1280 * 720, 60
 # Fixed, because which frames count as damaged depends on it, and results must not depend on the machine.
 _DECODER_THREADS = 4
 _LOT_PIXELS = 8_000_000
@@ -29,7 +29,8 @@ _LARGEST_LOT = 16
 def open_video(source: Source) -> tuple[Video, VideoInfo]:
     with Video(source) as video:
         info = video.info
-    return Video(source, ReadOptions(threads=1 if _pixels(info) <= _ONE_THREAD_PIXELS else _DECODER_THREADS)), info
+    brief = _pixels(info) <= _ONE_THREAD_PIXELS and 0 < (info.duration_s or 0) < _ONE_THREAD_S
+    return Video(source, ReadOptions(threads=1 if brief else _DECODER_THREADS)), info
 
 
 def share_done(info: VideoInfo, time_s: float) -> float:

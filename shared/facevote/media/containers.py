@@ -35,7 +35,7 @@ CONTAINERS = {
     ".m4v": _MP4,
     ".mov": _MOV,
     ".mkv": Container("matroska", "libx264", "libx265", "aac", _MKV_AUDIO, turns=True),
-    ".webm": Container("webm", "libvpx-vp9", "libvpx-vp9", "libopus", ("opus", "vorbis")),
+    ".webm": Container("webm", "libvpx-vp9", None, "libopus", ("opus", "vorbis")),
     ".ts": _TS,
     ".mts": _TS,
     ".avi": Container("avi", "libx264", None, "pcm_s16le", ("mp2", "mp3", "ac3", "pcm_s16le"), fixed_rate=True),

@@ -113,7 +113,9 @@ class VideoWriter:
         tick = raw.time_base if raw.pts is not None else None
         self._tick = 1 / self._rate if kind.fixed_rate else max(tick or _FINE_TICK, _FINE_TICK)
         self._turn = turn if kind.turns else Turn()
-        width, height = self._turn.size(turn.size((raw.width, raw.height)))
+        # VP9's pixels are made square: only WebM's header could give another shape, and PyAV cannot set it.
+        stored = frame.layout.unturned_size if kind.muxer == "webm" else (raw.width, raw.height)
+        width, height = self._turn.size(turn.size(stored))
         deep = kind.deep_codec and raw.format.components[0].bits > 8 and min(width, height) >= _SMALLEST_HEVC_PX
         codec = kind.deep_codec if deep and kind.deep_codec else kind.video_codec
         # H.264 and H.265 halve the colour only at even sizes.
@@ -125,7 +127,7 @@ class VideoWriter:
         stream = cast(VideoStream, self._output.add_stream(codec, self._rate, options, time_base=self._tick))
         stream.width, stream.height, stream.pix_fmt = width, height, self._pixel_format
         stream.thread_type, stream.thread_count = "FRAME", _ENCODER_THREADS
-        aspect = Fraction(frame.layout.unturned_size[0], raw.width)
+        aspect = Fraction(frame.layout.unturned_size[0], stored[0])
         if (declared := described.sample_aspect_ratio) and abs(declared - aspect) * raw.width < 1:
             aspect = declared  # The frame's size is rounded to whole pixels.
         stream.codec_context.sample_aspect_ratio = aspect if turn.transpose == self._turn.transpose else 1 / aspect

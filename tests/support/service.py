@@ -5,6 +5,7 @@ import os
 import signal
 import subprocess
 import threading
+from collections import Counter
 from pathlib import Path
 
 import httpx
@@ -110,10 +111,38 @@ class Service:
         samples = (sample for family in families for sample in family.samples)
         return sum(s.value for s in samples if s.name == f"facevote_{name}" and labels.items() <= s.labels.items())
 
+    def add(self, name, source, **settings):
+        """Add a camera. A file must lie in a folder that the config allows."""
+        reply = self.http.post("/api/cameras", json={"name": name, "source": str(source), **settings})
+        assert reply.status_code == 201, reply.text
+
+    def change(self, name, **settings):
+        reply = self.http.patch(f"/api/cameras/{name}", json=settings)
+        assert reply.status_code == 200, reply.text
+
+    def remove(self, name):
+        self.http.delete(f"/api/cameras/{name}").raise_for_status()
+
+    def camera(self, name):
+        return self.http.get(f"/api/cameras/{name}").raise_for_status().json()
+
+    def footprint(self):
+        """The processes, descriptors and proportional memory of all of it together."""
+        total = Counter()
+        for process in self.processes():
+            with contextlib.suppress(psutil.Error):
+                total.update(processes=1, descriptors=process.num_fds(), megabytes=megabytes(process))
+        return total
+
     def _read(self, stream):
         with stream:
             for line in stream:
                 self._lines.append(line)
+
+
+def megabytes(process):
+    memory = process.memory_full_info()
+    return getattr(memory, "pss", memory.rss) / 1e6
 
 
 def assert_whole(events):

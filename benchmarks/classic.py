@@ -50,7 +50,7 @@ def wider_scenes(data: Path, labels: Path) -> Iterator[Scene]:
     with lzma.open(labels / "wider_test.jsonl.xz", "rt") as lines:
         for photo in map(json.loads, lines):
             boxes = np.array([face["box"] for face in photo["faces"]], np.float32).reshape(-1, 4)
-            windows = np.column_stack((boxes[:, :2] + boxes[:, 2:] / 2, boxes[:, 2:]))
+            windows = np.column_stack((boxes[:, :2] + boxes[:, 2:] / 2, boxes[:, 2:].clip(1)))
             listed = np.array([bool(face["in"]) for face in photo["faces"]], bool)
             yield Scene(read_photo(data / photo["file"]), windows, listed & in_range(windows))
 

@@ -47,6 +47,11 @@ def test_an_output_of_the_wrong_kind_is_refused_before_any_work(photo, clip, tmp
     assert ".mkv" in errors(plan_batch([str(clip)], str(tmp_path / "a.png")))
 
 
+def test_an_output_folder_may_be_named_like_a_camera(photo, monkeypatch):
+    monkeypatch.chdir(photo.parent)
+    assert plan_batch(["."], "001").items[0].output.parts == ("001", "photo.jpg")
+
+
 def test_a_camera_is_refused_without_its_password():
     text = errors(plan_batch(["rtsp://user:hunter2@127.0.0.1:1/door", "rtps://user:hunter2@127.0.0.1:1/door"]))
     assert "facevote run" in text and "hunter2" not in text

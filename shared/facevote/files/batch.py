@@ -40,7 +40,7 @@ class Batch:
 def plan_batch(paths: Sequence[str], output: str | None = None, *, overwrite: bool = False) -> Batch:
     """`output` names a file for a single file, and otherwise a folder, which mirrors the folders that are read."""
     batch = Batch()
-    place = None if output is None else Path(_file_source(output).target)
+    place = None if output is None else _output_path(output)
     found: list[tuple[str, Path]] = []
     for text in paths:
         try:
@@ -90,6 +90,11 @@ def _file_source(text: str) -> Source:
     if source.live:
         raise source.error("this command takes files; use `facevote run` for a camera")
     return source
+
+
+def _output_path(text: str) -> Path:
+    # An output need not exist, and `001` is a folder's name here and no camera's index.
+    return Path((_file_source(text) if "://" in text or not text else parse_source(Path(text))).target)
 
 
 def _walk(folder: Path, output: Path | None, batch: Batch) -> Iterator[Path]:

@@ -206,3 +206,10 @@ def test_the_gallery_grows_by_itself_and_obeys_its_filters(visitor, service, sit
     expect(page.locator(".face")).to_have_count(1)
     visitor.button("Clear").click()
     expect(page.locator(".face", has_text="other")).to_have_count(1)
+
+    # With pages of one event, a visit's end and its start come on different pages.
+    page.route("**/api/events?*", lambda route: route.continue_(url=f"{route.request.url}&limit=1"))
+    page.get_by_label("Camera").select_option("lobby")
+    visitor.button("Show older").click()
+    expect(page.locator(".stay")).to_have_text(re.compile(r"\d m?s$"))
+    expect(visitor.button("Show older")).to_be_hidden()

@@ -45,7 +45,8 @@ function show(page, details) {
 function navigate(event) {
   const place = route();
   const page = PAGES.has(place.page) ? place.page : "live";
-  for (const link of nav.children) link.ariaCurrent = link.hash === href(page.replace("add", "cameras")) ? "page" : null;
+  for (const link of nav.children)
+    link.ariaCurrent = link.hash === href(page.replace("add", "cameras")) ? "page" : null;
   show(PAGES.get(page), place);
   if (event) {
     scrollTo(0, 0);
@@ -95,8 +96,8 @@ fill(
   nav,
   Object.entries(TABS).map(([page, label]) => h("a", { href: href(page) }, icon(page), label)),
 );
-offerThemes(theme);
 skip.onclick = () => main.focus();
 signOut.onclick = attempt(() => api("DELETE", "session").then(askForToken));
 session.addEventListener("refused", askForToken);
 start();
+offerThemes(theme);

@@ -19,8 +19,17 @@ export function cameraPage({ name, signal }) {
   const first = cameraNamed(name);
   if (!first) return gone();
 
-  const [summary, actions, settings, faces] = [h("span.summary"), h("span.actions"), h("div"), h("ul.rows.faces-in-view")];
-  const listFaces = keyedList(faces, (face) => face.track, (face) => faceRow(name, face));
+  const [summary, actions, settings, faces] = [
+    h("span.summary"),
+    h("span.actions"),
+    h("div"),
+    h("ul.rows.faces-in-view"),
+  ];
+  const listFaces = keyedList(
+    faces,
+    (face) => face.track,
+    (face) => faceRow(name, face),
+  );
   const onFrame = ({ faces, width, height }) => listFaces(faces.map((face) => ({ ...face, width, height })));
   const picture = livePicture(name, signal, { onFrame });
   const areas = areasPanel(picture.frame);
@@ -63,6 +72,10 @@ export function cameraPage({ name, signal }) {
 }
 
 function faceRow(camera, face) {
-  const element = h("li", h("span.grow", `#${face.track}`), maskButton(camera, face.track, () => face));
+  const element = h(
+    "li",
+    h("span.grow", `#${face.track}`),
+    maskButton(camera, face.track, () => face),
+  );
   return { element, update: (latest) => (face = latest) };
 }

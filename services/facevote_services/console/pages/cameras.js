@@ -36,7 +36,11 @@ function row() {
         h("small.muted.clip", source),
       ),
       h("div.condition", badge(state), h("small.muted", reason ? causeOf(camera) : facts.join(" · "))),
-      h("div.actions.end", read_only && h("span.badge", fixed, icon("lock"), "Read-only"), cameraActions(camera, "small")),
+      h(
+        "div.actions.end",
+        read_only && h("span.badge", fixed, icon("lock"), "Read-only"),
+        cameraActions(camera, "small"),
+      ),
     ]);
   }
   return { element, update };

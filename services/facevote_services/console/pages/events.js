@@ -10,7 +10,13 @@ import { faceCard } from "../parts/face_card.js";
 import { attempt } from "../parts/notices.js";
 import { href } from "../routes.js";
 
-const PERIODS = [["", "Any"], ["1", "Last hour"], ["24", "Last 24 hours"], ["168", "Last 7 days"], ["between", "Between…"]];
+const PERIODS = [
+  ["", "Any"],
+  ["1", "Last hour"],
+  ["24", "Last 24 hours"],
+  ["168", "Last 7 days"],
+  ["between", "Between…"],
+];
 const PAGE_EVENTS = 96;
 const MOST_CARDS = 240; // Past this, new arrivals push the oldest back behind "Show older".
 
@@ -25,7 +31,10 @@ export function eventsPage({ query, signal }) {
 
   function offerChoices() {
     const zones = cameras.flatMap((camera) => (!chosen.camera || camera.name === chosen.camera ? camera.zones : []));
-    for (const [key, all, named] of [["camera", "All", cameras], ["zone", "All", zones]]) {
+    for (const [key, all, named] of [
+      ["camera", "All", cameras],
+      ["zone", "All", zones],
+    ]) {
       // History outlives a camera or a zone, so the chosen name stays on offer.
       const names = [...new Set([...named.map(({ name }) => name), chosen[key]])].filter(Boolean);
       refill(controls[key], names, () => options([["", all], ...names.map((name) => [name, name])], chosen[key]));
@@ -38,7 +47,9 @@ export function eventsPage({ query, signal }) {
     history.replaceState(null, "", href("events", null, chosen));
     offerChoices();
     const hours = Number(chosen.time);
-    const [from, until] = [hours ? Date.now() - hours * 3.6e6 : chosen.from, chosen.until].map((at) => new Date(at).toJSON());
+    const [from, until] = [hours ? Date.now() - hours * 3.6e6 : chosen.from, chosen.until].map((at) =>
+      new Date(at).toJSON(),
+    );
     const { camera, zone } = chosen;
     const filters = Object.fromEntries(Object.entries({ camera, zone, from, until }).filter(([, value]) => value));
     clearer.hidden = !Object.values(chosen).some(Boolean);
@@ -83,6 +94,7 @@ function gallery(filters, signal) {
     const page = await api("GET", `events?${query}`);
     for (const event of page.events) {
       const ending = endings.get(event.track);
+      endings.delete(event.track);
       if (event.type === closing) endings.set(event.track, event);
       else visits.push({ first: event, latest: ending ?? event, open: !ending && !filters.until });
     }
@@ -106,12 +118,14 @@ function gallery(filters, signal) {
       if (visit && (ends || event.type === "face.updated")) Object.assign(visit, { latest: event, open: !ends });
       else if (ends && wanted(event) && !older.hidden) endings.set(event.track, event);
     }
+    // Arrivals do not pile up without bound in a tab that is hidden or held.
+    if (visits[MOST_CARDS]?.first.seq > drawnThrough) draw();
   }
 
   /** While `held`, new cards wait behind a button, so that none moves from under the pointer or the focus. */
   function draw(held = false) {
     if (!held && visits[0]?.first.seq > drawnThrough) {
-      if (drawnThrough && visits.length > MOST_CARDS) trim();
+      if (visits.length > MOST_CARDS) trim();
       drawnThrough = visits[0].first.seq;
     }
     const shown = visits.filter(({ first }) => first.seq <= drawnThrough);
@@ -121,22 +135,31 @@ function gallery(filters, signal) {
     const nothing = Object.keys(filters).length
       ? ["Nothing matches", "No face fits these filters."]
       : ["No faces yet", "They appear here as the cameras find them."];
-    refill(status, visits.length > 0, () => !visits.length && empty("events", ...nothing));
+    const none = !visits.length && older.hidden;
+    refill(status, none, () => none && empty("events", ...nothing));
   }
 
   function trim() {
-    for (const { first, latest, open } of visits.splice(MOST_CARDS)) if (!open) endings.set(first.track, latest);
+    const cut = visits.splice(MOST_CARDS);
     before = visits.at(-1).first.seq;
+    // Older pages will hold the endings that came before this point, but not those after it.
+    for (const [track, ending] of endings) if (ending.seq < before) endings.delete(track);
+    for (const { latest, open } of cut) if (!open && latest.seq > before) endings.set(latest.track, latest);
     older.hidden = false;
   }
 
   function start() {
     load().catch((error) => {
-      fill(status, empty("mask", "The events could not be loaded", sentence(error.message), button("Try again", start)));
+      fill(
+        status,
+        empty("mask", "The events could not be loaded", sentence(error.message), button("Try again", start)),
+      );
     });
   }
 
-  listen("events", signal, ({ events }) => (head === null ? (early = [...early, ...events].slice(-1000)) : take(events)));
+  listen("events", signal, ({ events }) =>
+    head === null ? (early = [...early, ...events].slice(-1000)) : take(events),
+  );
   const inUse = () => scrollY > 200 || !!grid.querySelector("button:hover, :focus-visible");
   every(0.5, signal, () => head !== null && draw(inUse()));
   start();

@@ -9,7 +9,11 @@ export function signInPage({ done }) {
   const token = h("input", { type: "password", required: true, autocomplete: "current-password" });
   const problem = problemLine();
   const signIn = () => api("POST", "session", { token: token.value }).then(done);
-  const where = ["It is in the file ", h("code", "token"), " in the service’s data folder, unless the config sets one."];
+  const where = [
+    "It is in the file ",
+    h("code", "token"),
+    " in the service’s data folder, unless the config sets one.",
+  ];
   return h(
     "form.card.stack.sign-in",
     { onsubmit: attempt(signIn, problem) },

@@ -34,11 +34,20 @@ export function throughputPage({ signal }) {
     const rates = ratesBetween(readings[0], stats);
     trend = [...trend, rates].slice(-TREND_POINTS);
     fill(figures, headlines(rates, trend));
-    fill(stages, ROLES.map((role) => stageRow(role, rates)));
-    fill(cameras, rates.cameras.length ? rates.cameras.toSorted(byName).map((camera) => cameraRow(camera, rates)) : only(CAMERA_COLUMNS, "No cameras yet."));
+    fill(
+      stages,
+      ROLES.map((role) => stageRow(role, rates)),
+    );
+    fill(
+      cameras,
+      rates.cameras.length
+        ? rates.cameras.toSorted(byName).map((camera) => cameraRow(camera, rates))
+        : only(CAMERA_COLUMNS, "No cameras yet."),
+    );
   }
 
-  const tell = (lines) => refill(problems, lines, () => lines.map((line) => h("p.problem", { role: "alert" }, sentence(line))));
+  const tell = (lines) =>
+    refill(problems, lines, () => lines.map((line) => h("p.problem", { role: "alert" }, sentence(line))));
 
   fill(figures, h("p.card.empty", h("span.spinner"), "Measuring…"));
   measure();
@@ -67,11 +76,19 @@ function headlines(rates, trend) {
       sparkline(trend.map(pick)),
     );
   const { read, analysed, dropped, frameAge, eventLatency } = rates;
-  const stored = eventLatency.perS ? `An event is stored in ${duration(eventLatency.meanS)}` : "From reading to analysis";
+  const stored = eventLatency.perS
+    ? `An event is stored in ${duration(eventLatency.meanS)}`
+    : "From reading to analysis";
   return [
     capacity(rates),
     figure("Frames read", number(read), "/s", `${number(analysed)}/s needed analysis`, (one) => one.read),
-    figure("Dropped", number(dropped, 1), "/s", rates.behind ? "Analysis is behind" : "Analysis keeps up", (one) => one.dropped),
+    figure(
+      "Dropped",
+      number(dropped, 1),
+      "/s",
+      rates.behind ? "Analysis is behind" : "Analysis keeps up",
+      (one) => one.dropped,
+    ),
     figure("Frame age", duration(frameAge.meanS), "", stored, (one) => one.frameAge.meanS ?? 0),
   ];
 }
@@ -108,7 +125,12 @@ function bar(share) {
 }
 
 const load = (cores, { usedCores }) => h("div.load", bar(cores / usedCores), `${number(100 * cores, 1)}%`);
-const row = (name, ...cells) => h("tr", h("th", { scope: "row" }, name), cells.map((cell) => h("td", cell)));
+const row = (name, ...cells) =>
+  h(
+    "tr",
+    h("th", { scope: "row" }, name),
+    cells.map((cell) => h("td", cell)),
+  );
 
 function stageRow(role, rates) {
   const workers = rates.workers.filter((worker) => worker.role === role);

@@ -11,14 +11,17 @@ import { href } from "../routes.js";
 
 const SUMMARY = "Colour, pattern and shape fail in different ways, so each has a vote.";
 const MAPS = [
-  ["skin", "Skin", "How much the colour is like skin"],
-  ["template", "Template", "How much the pattern is like a face"],
-  ["shape", "Shape", "What moved, and its head-sized peaks"],
-  ["combined", "Combined", "Their product. Peaks go to the verifier"],
+  ["skin", "Skin", "Colour that is like skin"],
+  ["template", "Template", "Patterns that are like a face"],
+  ["shape", "Shape", "Movement, and heads in it"],
+  ["combined", "Combined", "Their product, for the verifier"],
 ];
 const HOLD_MS = 1500; // A map that skips one frame is kept, or it would flicker.
 const ADVICE = [
-  ["Template is dark at the face", "It is too small, turned away or covered. Lower “Smallest face”, or move the camera."],
+  [
+    "Template is dark at the face",
+    "It is too small, turned away or covered. Lower “Smallest face”, or move the camera.",
+  ],
   ["Combined is bright, but there is no box", "The verifier said no, or a mask covers the spot. Lower “Lowest score”."],
   ["Skin is dark at the face", "The light is tinted or infrared. In the default profile, colour never vetoes a face."],
   ["There is a box on something else", "Choose “Not a face” on its track to mask that spot."],
@@ -47,7 +50,10 @@ export function whyPage({ name, signal }) {
     shown.abort();
     body.replaceChildren(noSuchCamera(name));
   });
-  const advice = h("dl.advice", ADVICE.map(([sign, cure]) => h("div", h("dt", sign), h("dd.muted", cure))));
+  const advice = h(
+    "dl.advice",
+    ADVICE.map(([sign, cure]) => h("div", h("dt", sign), h("dd.muted", cure))),
+  );
   return [heading("Why", SUMMARY, chooser), body, card("Was a face missed, or a false one found?", advice)];
 }
 
@@ -91,8 +97,16 @@ function explanation(name, signal) {
     h("small.muted.key", "unlikely", h("span.scale"), "likely"),
   );
   return [
-    h("div.evidence", h("figure.card.flush.subject", picture.element, caption), maps.map((map) => map.element)),
-    h("header.subheading", h("h2", "Votes"), h("p.muted", "Log-odds over the last 15 s: above zero is for a face, below is against.")),
+    h(
+      "div.evidence",
+      h("figure.card.flush.subject", picture.element, caption),
+      maps.map((map) => map.element),
+    ),
+    h(
+      "header.subheading",
+      h("h2", "Votes"),
+      h("p.muted", "Log-odds over the last 10 s: above zero is for a face, below is against."),
+    ),
     votes.element,
   ];
 }

@@ -26,7 +26,11 @@ export function areasPanel(frame) {
     const attributes = { class: "small", "data-key": kind };
     const add = session.mayWrite && button([icon("add"), `Draw ${noun}`], () => open(kind), attributes);
     const rows = camera[kind].map((area, i) => row(kind, area, area.name ?? `Mask ${i + 1}`));
-    return h("div.stack", h("div.spread", h("h2", title), add), rows.length ? h("ul.rows", rows) : h("p.muted", purpose));
+    return h(
+      "div.stack",
+      h("div.spread", h("h2", title), add),
+      rows.length ? h("ul.rows", rows) : h("p.muted", purpose),
+    );
   }
 
   function row(kind, area, name) {
@@ -90,14 +94,15 @@ export function areasPanel(frame) {
       h("div.spread", h("h2", `${original ? "Edit" : "New"} ${noun}`), progress),
       h("p.muted", "Click the picture to place corners. Drag one to move it, or double-click to remove it."),
       keyHelp(),
-      kind === "zones" && h("div.pair", field("Zone name", name), field("Least stay, s", dwell)),
+      kind === "zones" && h("div.pair", field("Zone name", name), field("Shortest stay, s", dwell)),
       camera.read_only && snippet,
       problem,
       camera.read_only
         ? button("Close", close)
         : h("div.actions", h("button.primary", `Save ${noun}`), button("Cancel", close)),
     );
-    for (const part of [form, drawing.element]) part.addEventListener("keydown", ({ key }) => key === "Escape" && close());
+    for (const part of [form, drawing.element])
+      part.addEventListener("keydown", ({ key }) => key === "Escape" && close());
     lists.hidden = true;
     fill(editor, form);
     frame.append(drawing.element);
@@ -119,5 +124,8 @@ function keyHelp() {
     ["Tab", "goes through the corners"],
     ["Backspace", "removes one"],
   ];
-  return h("ul.keys.muted", keys.map(([key, effect]) => h("li", h("kbd", key), ` ${effect}`)));
+  return h(
+    "ul.keys.muted",
+    keys.map(([key, effect]) => h("li", h("kbd", key), ` ${effect}`)),
+  );
 }

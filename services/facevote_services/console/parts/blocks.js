@@ -20,7 +20,8 @@ export const badge = (state) => h("span.badge", { "data-state": state }, sentenc
 export const empty = (picture, title, text, action) =>
   h("div.empty", icon(picture), h("h2", title), h("p", text), action);
 
-export const addLink = () => session.mayWrite && h("a.button.primary", { href: href("add") }, icon("add"), "Add camera");
+export const addLink = () =>
+  session.mayWrite && h("a.button.primary", { href: href("add") }, icon("add"), "Add camera");
 
 export const noCameras = () =>
   empty("cameras", "No cameras yet", "A camera’s RTSP or HTTP address is all it takes.", addLink());
@@ -33,7 +34,8 @@ let hints = 0;
 export function field(label, control, hint) {
   const id = `hint-${++hints}`;
   if (hint) control.setAttribute("aria-describedby", id);
-  const labelled = control.type === "checkbox" ? h("label.check", control, label) : h("label", h("span", label), control);
+  const labelled =
+    control.type === "checkbox" ? h("label.check", control, label) : h("label", h("span", label), control);
   return h("div.field", labelled, hint && h("small.muted", { id }, hint));
 }
 
@@ -45,5 +47,15 @@ export const table = (label, columns, body) =>
   h(
     "div.scroller",
     { tabindex: 0, role: "group", "aria-label": label },
-    h("table", h("thead", h("tr", columns.map((column) => h("th", { scope: "col" }, column)))), body),
+    h(
+      "table",
+      h(
+        "thead",
+        h(
+          "tr",
+          columns.map((column) => h("th", { scope: "col" }, column)),
+        ),
+      ),
+      body,
+    ),
   );

@@ -46,7 +46,11 @@ export function cameraForm(camera, { stored, action, save }) {
     outcome.scrollIntoView({ block: "nearest" });
     try {
       const found = await api("POST", `probe?${new URLSearchParams(stored ? { camera: camera.name } : {})}`, changes());
-      const facts = [found.width && `${found.width} × ${found.height}`, found.fps && `${number(found.fps)} fps`, found.codec];
+      const facts = [
+        found.width && `${found.width} × ${found.height}`,
+        found.fps && `${number(found.fps)} fps`,
+        found.codec,
+      ];
       tell(
         "passed",
         found.jpeg ? h("img", { src: `data:image/jpeg;base64,${found.jpeg}`, alt: "Test frame" }) : icon("lock"),
@@ -66,8 +70,20 @@ export function cameraForm(camera, { stored, action, save }) {
       field("Smallest face, px", amount("min_face_px", 8, 4096, 1, "Automatic"), "Larger saves CPU."),
       field("Lowest score", amount("min_score", 0.01, 0.99, "any", "Automatic"), "Higher gives fewer false faces."),
       field("Frame rate limit", amount("max_fps", 0.01, 120, "any", "No limit")),
-      field("Profile", choice("profile", [["default", "Default"], ["classic", "Classic"]])),
-      field("RTSP transport", choice("transport", [["tcp", "TCP"], ["udp", "UDP"]])),
+      field(
+        "Profile",
+        choice("profile", [
+          ["default", "Default"],
+          ["classic", "Classic"],
+        ]),
+      ),
+      field(
+        "RTSP transport",
+        choice("transport", [
+          ["tcp", "TCP"],
+          ["udp", "UDP"],
+        ]),
+      ),
     ),
     field("Decode only keyframes while empty", check("idle"), "Saves CPU, but can miss a short visit."),
     field("Check the camera’s TLS certificate", check("verify_tls")),
@@ -80,7 +96,8 @@ export function cameraForm(camera, { stored, action, save }) {
       stored && h("h2", "Settings"),
       field("Address", source, addressHint),
       h("div.pair", field("User name", text("username")), field("Password", password)),
-      !stored && field("Name", text("name", { required: true, maxlength: 64 }), "Events carry it. It cannot be changed later."),
+      !stored &&
+        field("Name", text("name", { required: true, maxlength: 64 }), "Events carry it. It cannot be changed later."),
       field("Privacy", check("privacy"), "Cover faces in the live picture, and store no pictures."),
       h("details", h("summary", "More settings"), h("div.stack", finer)),
       problem,

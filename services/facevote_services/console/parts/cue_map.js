@@ -5,8 +5,14 @@ import { boxLayer } from "./overlays.js";
 import { painter } from "./painter.js";
 import { stage } from "./picture.js";
 
-// Lightness rises throughout, so it reads the same without colour vision. `.scale` in pages.css is its legend.
-const STOPS = [[12, 14, 30], [76, 24, 112], [184, 55, 98], [246, 140, 48], [252, 246, 180]];
+// Lightness rises throughout, so it reads the same without colour vision. `.scale` in why.css is its legend.
+const STOPS = [
+  [12, 14, 30],
+  [76, 24, 112],
+  [184, 55, 98],
+  [246, 140, 48],
+  [252, 246, 180],
+];
 const COLOURS = Array.from({ length: 256 }, (_, grey) => {
   const along = (grey / 256) * (STOPS.length - 1);
   const [from, to] = STOPS.slice(Math.floor(along));

@@ -20,7 +20,12 @@ async function mask(name, { box: [x, y, across, down], width, height }) {
   // A mask acts on a face's centre, so the box itself leaves half a face of room on every side.
   const [left, right] = [x, x + across].map((side) => share(side / width));
   const [top, bottom] = [y, y + down].map((side) => share(side / height));
-  const polygon = [[left, top], [right, top], [right, bottom], [left, bottom]];
+  const polygon = [
+    [left, top],
+    [right, top],
+    [right, bottom],
+    [left, bottom],
+  ];
   const camera = cameraNamed(name);
   if (camera?.read_only) {
     return ask("Mask this spot", [h("p.muted", READ_ONLY), tomlSnippet(camera, "masks", [...camera.masks, polygon])]);

@@ -33,7 +33,9 @@ export function sketch(corners, changed) {
   function draw() {
     while (handles.children.length > corners.length) handles.lastChild.remove();
     while (handles.children.length < corners.length) handles.append(handle(handles.children.length));
-    corners.forEach((corner, i) => (placed(handles.children[i], corner).ariaLabel = `Corner ${i + 1}: ${spoken(corner)}`));
+    corners.forEach(
+      (corner, i) => (placed(handles.children[i], corner).ariaLabel = `Corner ${i + 1}: ${spoken(corner)}`),
+    );
     fill(shape, outline("draft", corners));
     placed(cursor, aim);
   }

@@ -4,7 +4,8 @@ import { h } from "../dom.js";
 import { button } from "./blocks.js";
 import { toast } from "./notices.js";
 
-export const READ_ONLY = "This camera is set in the config file or on the command line, so the console cannot change it.";
+export const READ_ONLY =
+  "This camera is set in the config file or on the command line, so the console cannot change it.";
 
 // JSON's strings and arrays of numbers are also TOML's.
 const text = JSON.stringify;

@@ -6,7 +6,7 @@ import { maskButton } from "./false_face.js";
 import { placed } from "./overlays.js";
 
 const CUES = ["template", "verifier", "skin", "shape"];
-const SPAN_S = 15;
+const SPAN_S = 10;
 const REACH = 16; // Log-odds at the top of a chart.
 const TICKS = [8, 1, 0, -1, -8];
 const BREAK_S = 2.5; // A still scene reports once a second; a longer silence breaks the line.
@@ -19,9 +19,14 @@ const signed = (vote, digits) => `${vote < 0 ? "−" : vote > 0 ? "+" : ""}${num
 
 export function voteCharts(camera, signal) {
   const [grid, note] = [h("div.tracks"), h("p.empty.slim")];
-  const list = keyedList(grid, (track) => track.id, (track) => chart(camera, track));
+  const list = keyedList(
+    grid,
+    (track) => track.id,
+    (track) => chart(camera, track),
+  );
   const tracks = new Map();
   let inView = new Set();
+  let shown = [];
 
   function take({ faces, width, height }) {
     inView = new Set(faces.map((face) => face.track));
@@ -39,11 +44,12 @@ export function voteCharts(camera, signal) {
     for (const track of tracks.values()) {
       track.inView = inView.has(track.id);
       const over = nowS() - track.history.at(-1).atS > SPAN_S || tracks.size > MOST_TRACKS;
-      if (over && !track.inView && !held) tracks.delete(track.id);
+      if (over && !track.inView) tracks.delete(track.id);
     }
-    list([...tracks.values()].slice(0, MOST_TRACKS));
+    if (!held) shown = [...tracks.values()].sort((a, b) => b.inView - a.inView).slice(0, MOST_TRACKS);
+    list(shown);
     const unshown = tracks.size - MOST_TRACKS;
-    note.hidden = tracks.size > 0 && unshown <= 0;
+    note.hidden = shown.length > 0 && unshown <= 0;
     say(note, unshown > 0 ? `And ${unshown} more.` : "No face is in view. Its votes appear here when one is.");
   }
 
@@ -65,9 +71,17 @@ function chart(camera, track) {
   const ticks = TICKS.map((tick) => placed(h("small", signed(tick, 0)), [0, depthOf(tick)]));
   const element = h(
     "article.card.stack.track",
-    h("div.spread", h("h3", `#${track.id}`), status, maskButton(camera, track.id, () => track)),
+    h(
+      "div.spread",
+      h("h3", `#${track.id}`),
+      status,
+      maskButton(camera, track.id, () => track),
+    ),
     h("div.chart", { "aria-hidden": "true" }, plot, ticks),
-    h("dl.legend", CUES.map((cue, i) => h("div", h("dt", h(`span.swatch.${cue}`), sentence(cue)), values[i]))),
+    h(
+      "dl.legend",
+      CUES.map((cue, i) => h("div", h("dt", h(`span.swatch.${cue}`), sentence(cue)), values[i])),
+    ),
   );
 
   function update({ history, score, inView }) {

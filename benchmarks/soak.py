@@ -74,6 +74,7 @@ class Soak:
         self.show(began_s)
 
     def show(self, began_s: float) -> None:
+        wait_until(self.service.ready, 60)
         total, head = self.service.footprint(), self.service.metric("log_head_seq")
         sizes = [f"{megabytes(self.service.worker(name)):{len(name)}.0f}" for name in WATCHED]
         row = f"{(time.monotonic() - began_s) / 60:6.1f}{total['processes']:11}{total['descriptors']:13}"

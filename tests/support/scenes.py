@@ -15,7 +15,7 @@ def scene(*faces, size=(640, 360)):
 
 
 def sitter_clip(path, seconds=2, size=(640, 360), sway=0.05):
-    """One face that sways in the middle, by a share of the frame's height, and never leaves. It loops without a jump."""
+    """One face that sways in the middle, by a share of the height, and never leaves. It loops without a jump."""
     count, (width, height) = round(25 * seconds), size
     places = (width / 2 + height * sway * math.sin(2 * math.pi * i / count) for i in range(count))
     return write_clip(path, (scene(("collins", x, height / 2, height // 4), size=size) for x in places))

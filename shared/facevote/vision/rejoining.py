@@ -32,7 +32,7 @@ def clothes_of(planes: Planes, window: Window) -> Colour | None:
 def rejoining_cost(lost: Track, found: Track) -> float:
     """Below 1, the two are the same face. Each term is a difference in units of what the gap allows."""
     gap_s = max(found.born_s - lost.seen_s, 0)
-    apart = min(math.dist(found.window[:2], place[:2]) for place in (lost.window, lost.expected(found.time_s)))
+    apart = min(math.dist(found.window[:2], place[:2]) for place in lost.whereabouts(found.time_s))
     apart /= max(lost.size, found.size) * (1.0 + _WALKING_SIZES_PER_S * min(gap_s, 2.0))
     # Somebody who was coming closer may have gone on doing so, or stopped.
     growth = math.log(found.size / lost.size)

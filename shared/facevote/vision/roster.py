@@ -21,8 +21,8 @@ _HYSTERESIS = 1.0
 _KEPT_SHARE = 0.7
 """A track is lost when its log-odds fall below this share of its usual ones: what is left is hair, or a sliver."""
 _USUAL_SETTLES_S = 1.0
-_DOUBTFUL_S = 2.5
-"""A face that is never plain must be seen for this long. Reflections and glimpses come and go sooner."""
+_DOUBTFUL_S = 2.0
+"""A face that is barely one must be seen for this long. Reflections and glimpses come and go sooner."""
 _TENTATIVE_S = 0.3
 _UNMATCHED_S = 3.0
 """The verifier alone can latch on to hair or a collar. A track that scans have missed for this long is lost."""
@@ -160,8 +160,8 @@ class Roster:
 
     def _needed(self, track: Track) -> float:
         """The log-odds that start a track. They fall from plain to the least reported while scans go on finding it."""
-        lasted = min((track.matched_s - track.born_s) / _DOUBTFUL_S, 1)
-        return lasted * self.settings.min_log_odds + (1 - lasted) * self.settings.rules.plain_log_odds
+        lasted = min((track.matched_s - track.born_s) / _DOUBTFUL_S, 1) ** 2
+        return lasted * self.settings.min_log_odds + (1 - lasted) * self.settings.plain_log_odds
 
     def _doubles_another(self, track: Track) -> bool:
         x, y = track.window[:2]

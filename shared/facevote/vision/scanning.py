@@ -121,19 +121,21 @@ class Scanning:
     def _match(self, found: Candidates, votes: list[float], scan: Scan) -> set[int]:
         """Vote on the tracks that a scan found or missed, and return the candidates that tracks account for."""
         roster, rules, time_s = self._roster, self._roster.settings.rules, scan.time_s
-        followed, claimed = roster.followed(), set()
+        followed, covered, claimed = roster.followed(), set(self._covered_by(scan)), set()
         if followed and votes:
             table = overlap(found.windows[:, None], windows_at(followed, time_s))
             claimed = set(np.flatnonzero(table.max(1) >= _MATCH_OVERLAP).tolist())
             for i, j in best_pairs(table, _MATCH_OVERLAP):
-                track = followed[j]
+                # A face that the region's edge cuts through would get less than its due.
+                if (track := followed[j]) not in covered:
+                    continue
                 track.matched_s = track.scanned_s = time_s
                 roster.cast(track, "template", votes[i], time_s)
                 # While the verifier is down, the scan supplies the box.
                 if track.ballot.faded("verifier", time_s) is None:
                     track.correct(tuple(found.windows[i].tolist()), time_s, track.expected(time_s))
                     track.look = look_of(scan.pyramid, track.verified_window)
-        for track in self._covered_by(scan):
+        for track in covered:
             if track.matched_s < time_s:
                 track.scanned_s = time_s
                 roster.cast(track, "template", rules.template_bias + rules.template_peak * _MISSED_PEAK, time_s)

@@ -2,6 +2,7 @@
 
 import math
 from dataclasses import dataclass
+from functools import cached_property
 
 from facevote.errors import ConfigError
 from facevote.vision.profile import Rules
@@ -29,7 +30,7 @@ class Pace:
     """How many doubtful candidates a scan may have verified, strongest first. Strong ones always are."""
 
 
-@dataclass(frozen=True, slots=True)
+@dataclass(frozen=True)
 class Settings:
     rules: Rules
     min_face_px: int | None = None
@@ -44,10 +45,20 @@ class Settings:
         if self.min_face_px is not None and not self.min_face_px >= 1:
             raise ConfigError(f"the smallest face must be at least 1 px, not {self.min_face_px}")
 
-    @property
+    @cached_property
     def min_log_odds(self) -> float:
         score = self.rules.min_score if self.min_score is None else min(max(self.min_score, 1e-6), 1 - 1e-6)
-        return math.log(score / (1 - score))
+        return _log_odds(score)
+
+    @cached_property
+    def plain_log_odds(self) -> float:
+        """Whoever asks for weaker faces gets them sooner too."""
+        lowered = max(_log_odds(self.rules.min_score) - self.min_log_odds, 0)
+        return max(self.rules.plain_log_odds - 2 * lowered, self.min_log_odds)
+
+
+def _log_odds(score: float) -> float:
+    return math.log(score / (1 - score))
 
 
 def inside(polygon: Polygon, x: float, y: float) -> bool:

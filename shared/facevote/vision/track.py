@@ -65,9 +65,11 @@ class Track:
         return math.log(self.size / self._first_size) / max(self.seen_s - self.born_s, 0.7)
 
     def expected(self, time_s: float) -> Window:
-        x, y, width, height = self.window
-        ahead_s = min(max(time_s - self.time_s, -_COASTS_S), _COASTS_S)
-        return x + self.velocity[0] * ahead_s, y + self.velocity[1] * ahead_s, width, height
+        return _carried(self.window, self.time_s, self.velocity, time_s)
+
+    def whereabouts(self, time_s: float) -> tuple[Window, ...]:
+        """Where a lost face may be. Its last steps may have followed the edge of what hid it, and not the face."""
+        return self.window, self.expected(time_s), _carried(*self._steady[:3], time_s)
 
     def move(self, x: float, y: float, time_s: float) -> None:
         """The face was found here, in a newer frame."""
@@ -119,3 +121,8 @@ class Track:
         rate = 1 / (over_s + _VELOCITY_SETTLES_S)
         self.velocity = self.velocity[0] + rate * across, self.velocity[1] + rate * down
         self.surprise += math.hypot(across, down) / self.size
+
+
+def _carried(window: Window, from_s: float, velocity: tuple[float, float], to_s: float) -> Window:
+    ahead_s = min(max(to_s - from_s, -_COASTS_S), _COASTS_S)
+    return window[0] + velocity[0] * ahead_s, window[1] + velocity[1] * ahead_s, window[2], window[3]

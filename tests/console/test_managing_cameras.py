@@ -29,7 +29,7 @@ def service(running):
 
 
 def add(service, name, source, **settings):
-    settings |= {"name": name, "source": str(source), "loop": True}
+    settings |= {"name": name, "source": str(source), "loop": True, "max_fps": 4}
     service.http.post("/api/cameras", json=settings).raise_for_status()
 
 
@@ -110,7 +110,7 @@ def test_a_failure_shows_its_cause_and_loses_nothing_that_was_typed(visitor, ser
 
 def test_editing_changes_only_what_was_edited(visitor, service):
     source = f"rtsp://127.0.0.1:{free_port()}/stream"
-    add(service, "gate", source, username="admin", password=PASSWORD, min_face_px=30, max_fps=5, paused=True)
+    add(service, "gate", source, username="admin", password=PASSWORD, min_face_px=30, paused=True)
     page = visitor.open("cameras", "gate")
     expect(page.locator(".veil")).to_contain_text("Paused")
     before = stored(service, "gate")

@@ -14,7 +14,7 @@ TOKEN, READ_TOKEN = "a-made-up-full-token", "a-made-up-read-token"
 def service(tmp_path_factory, sitter):
     config = f"[http]\ntoken = '{TOKEN}'\nread_token = '{READ_TOKEN}'\nallowed_folders = ['{sitter.parent}']"
     with Service(tmp_path_factory.mktemp("service"), config=config) as service:
-        camera = {"name": "desk", "source": str(sitter), "loop": True}
+        camera = {"name": "desk", "source": str(sitter), "loop": True, "max_fps": 4}
         service.http.post("/api/cameras", json=camera, headers={"Authorization": f"Bearer {TOKEN}"}).raise_for_status()
         yield service
 

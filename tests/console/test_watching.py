@@ -24,7 +24,7 @@ BRIGHTNESS_AT = """(canvas, [x, y]) => {
 def service(tmp_path_factory, sitter):
     folder = tmp_path_factory.mktemp("service")
     still = write_clip(folder / "still.mp4", [scene(("hopper", 320, 180, 90))] * 25)
-    cameras = [("desk", sitter, f"zones = [{ZONE}]"), ("ward", still, "privacy = true")]
+    cameras = [("desk", sitter, f"max_fps = 4\nzones = [{ZONE}]"), ("ward", still, "privacy = true")]
     config = "".join(
         f"[[cameras]]\nname = '{n}'\nsource = '{clip}'\nloop = true\n{more}\n" for n, clip, more in cameras
     )

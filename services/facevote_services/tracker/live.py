@@ -5,7 +5,7 @@ import math
 from facevote.faces import FrameFaces
 from facevote.vision.boxes import Window
 from facevote.vision.tracking import CameraTracker
-from facevote.wire.hub_messages import CueMaps, LiveBoxes, Preview
+from facevote.wire.hub_messages import CueMaps, LiveBoxes, Preview, Watching
 from facevote.wire.worker_messages import Sampled
 from facevote_services.tracker.outbox import Outbox
 from facevote_services.tracker.views import cue_maps, preview
@@ -42,10 +42,16 @@ class LiveStreams:
             if private:
                 hidden = _suspects(tracker, sample.time_s) if complete and scanned else None
                 self._scanned_s = sampled.read_at_s
-            outbox.channel.send(Preview(outbox.epoch, self._camera, preview(sample.planes, hidden), frame, private))
+            jpeg = preview(sample.planes, hidden, _preview_px(self._camera, outbox.watching))
+            outbox.channel.send(Preview(outbox.epoch, self._camera, jpeg, frame, private))
         if self._maps_due and scan is not None and scanned:
             outbox.channel.send(CueMaps(outbox.epoch, self._camera, cue_maps(scan, sample, private), frame, private))
             self._scanned_s = sampled.read_at_s
+
+
+def _preview_px(camera: str, watching: Watching) -> int:
+    """A preview's longer side. Past three by three, tiles are small. A camera that is shown with its maps is not."""
+    return 384 if len(watching.previews) > 9 and camera not in watching.maps else 640
 
 
 def _suspects(tracker: CameraTracker, time_s: float) -> list[Window]:

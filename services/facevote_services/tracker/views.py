@@ -9,23 +9,29 @@ from facevote.vision.planes import Bytes, Floats, Planes
 from facevote.vision.sampling import Sample
 from facevote.vision.tracking import Scan
 
-_PREVIEW_PX = 640
 _JPEG_QUALITY = 70
 _OBSCURED_CELLS = 4
 """A picture that may show an unmasked face is reduced to this many cells across."""
 
 
-def preview(planes: Planes, hidden: list[Window] | None) -> bytes:
+def preview(planes: Planes, hidden: list[Window] | None, longest_px: int) -> bytes:
     """A JPEG with the given windows covered or, for None, with nothing left to recognise."""
-    zoom = min(_PREVIEW_PX / max(planes.size), 1)
+    zoom = min(longest_px / max(planes.size), 1)
     size = max(int(planes.size[0] * zoom / 2), 1) * 2, max(int(planes.size[1] * zoom / 2), 1) * 2
-    image = planes.resized(size).to_image()
+    image = _coloured(planes.resized(size))
     if hidden is None:
         cells = cv2.resize(image, (_OBSCURED_CELLS, _OBSCURED_CELLS), interpolation=cv2.INTER_AREA)
         image = cv2.resize(cells, size, interpolation=cv2.INTER_LINEAR)  # type: ignore[assignment]
     elif hidden:
         hide(image, [((x - w / 2) * zoom, (y - h / 2) * zoom, w * zoom, h * zoom) for x, y, w, h in hidden], "solid")
     return cv2.imencode(".jpg", image, (cv2.IMWRITE_JPEG_QUALITY, _JPEG_QUALITY))[1].tobytes()
+
+
+def _coloured(planes: Planes) -> Bytes:
+    """Like `Planes.to_image` with coarser colour, in a quarter of the time. OpenCV's NV12 has video's narrow range."""
+    luma = cv2.convertScaleAbs(planes.luma, alpha=219 / 255, beta=16)
+    chroma = cv2.convertScaleAbs(planes.chroma, alpha=224 / 255, beta=128 * 31 / 255)
+    return cv2.cvtColorTwoPlane(luma, chroma, cv2.COLOR_YUV2BGR_NV12)  # type: ignore[return-value]
 
 
 def cue_maps(scan: Scan, sample: Sample, private: bool) -> dict[str, bytes]:

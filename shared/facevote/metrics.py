@@ -44,6 +44,7 @@ JOBS_EXPIRED = _declare("jobs_expired_total", "counter", "stage", "Jobs that got
 VOTES = _declare("votes_total", "counter", "cue verdict", "Votes cast, for or against a face.")
 BAD_MESSAGES = _declare("bad_messages_total", "counter", "", "Messages that could not be decoded and were ignored.")
 FAILURES = _declare("failures_total", "counter", "stage", "Frames or jobs on which a stage raised an unexpected error.")
+PICTURES_UNSENT = _declare("pictures_unsent_total", "counter", "", "Pictures given up because the hub was away.")
 RESTARTS = _declare("worker_restarts_total", "counter", "role", "Dead or stuck workers that were replaced.")
 
 

@@ -51,7 +51,7 @@ def a_frame(*tracks, number=0):
     return FrameFaces(number, number / 25, 800, 600, tuple(map(a_face, tracks)))
 
 
-def serve_hub(config, pipe, errors, prepare=None):
+def serve_hub(config, pipe, errors, prepare=None, clustered=False):
     from facevote_services.hub import trackers
     from facevote_services.hub.main import serve
 
@@ -63,7 +63,7 @@ def serve_hub(config, pipe, errors, prepare=None):
     if prepare:
         prepare()
     try:
-        serve(config, lifeline)
+        serve(config, lifeline, clustered)
     except FacevoteError as error:
         lifeline.fail(str(error))
 
@@ -103,7 +103,7 @@ class HubProcess:
         """Start, on the same port as last time. Raises what the hub would have told its supervisor."""
         self.config = validate(ServiceConfig, self.settings)
         self._pipe, theirs = self._context.Pipe()
-        arguments = self.config, theirs, self._scratch / "errors", self._prepare
+        arguments = self.config, theirs, self._scratch / "errors", self._prepare, "cluster" in self.settings
         self.process = self._context.Process(target=serve_hub, args=arguments, daemon=True)
         self.process.start()
         theirs.close()
@@ -156,9 +156,9 @@ class HubProcess:
 
 
 class _Peer:
-    def __init__(self, address, incoming):
+    def __init__(self, address, incoming, *keys):
         self.channel = Channel("dealer", incoming, Meter())
-        self.channel.connect(Endpoint(address))
+        self.channel.connect(Endpoint(address, *keys))
 
     def send(self, message):
         deadline_s = time.monotonic() + 30
@@ -174,8 +174,8 @@ class _Peer:
 class FakeTracker(_Peer):
     """Keeps its items until they are acknowledged, like a real one, but speaks only when a test tells it to."""
 
-    def __init__(self, address, producer):
-        super().__init__(address, ToTracker)
+    def __init__(self, address, producer, *keys):
+        super().__init__(address, ToTracker, *keys)
         self.producer, self.epoch = producer, uuid.uuid4().hex
         self.items, self.stored, self.acks = [], 0, []
         self.statuses, self.watching = {}, Watching()

@@ -30,18 +30,33 @@ def run(
     data_dir: Annotated[Path | None, typer.Option(metavar="DIR", help="Where events and pictures are kept.")] = None,
     loop: Annotated[bool, typer.Option("--loop", help="Play the files named here over and over.")] = False,
     roles: Annotated[str | None, typer.Option(help="Run only these roles, such as tracker,verifier.")] = None,
+    cluster: Annotated[
+        str | None, typer.Option(metavar="ADDRESS", help="Spread the cameras over the Ray cluster with this head.")
+    ] = None,
+    health_file: Annotated[
+        Path | None, typer.Option(metavar="FILE", help="Touch this file every second while the workers make progress.")
+    ] = None,
 ) -> None:
     """Watch cameras and serve their events, until interrupted."""
     from facevote_services.supervisor.forking import start_fork_server
 
     start_fork_server()
+    from facevote_services.cluster.head import Head
     from facevote_services.supervisor.main import ALL_ROLES, Supervisor
 
     chosen = ALL_ROLES if roles is None else [role for role in ALL_ROLES if role in roles.split(",")]
     if roles is not None and set(chosen) != set(roles.split(",")):
         raise ConfigError(f"--roles takes some of {','.join(ALL_ROLES)}, not {roles!r}")
+    if roles is not None and cluster is not None:
+        raise ConfigError(
+            "--roles and --cluster exclude each other: every node of a cluster runs all roles but the hub"
+        )
     service = service_config(sources or [], config, {"host": host, "port": port}, data_dir, loop)
-    Supervisor(service, chosen).run()
+    supervisor = Supervisor(service, chosen) if cluster is None else Head(service, cluster)
+    if health_file and not os.access(health_file if health_file.exists() else health_file.parent, os.W_OK):
+        raise ConfigError(f"cannot write {health_file}; give --health-file a path in a folder of your own")
+    supervisor.health_file = health_file
+    supervisor.run()
 
 
 def service_config(

@@ -4,7 +4,7 @@ import fcntl
 import os
 import secrets
 import time
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from pathlib import Path
@@ -83,8 +83,10 @@ def load_tokens(folder: Path, http: HttpConfig) -> Tokens:
 
 
 def _token(configured: SecretStr | None, path: Path) -> str:
-    if configured:
-        return configured.get_secret_value()
+    return configured.get_secret_value() if configured else kept_secret(path, lambda: secrets.token_hex(24))
+
+
+def kept_secret(path: Path, generate: Callable[[], str]) -> str:
     if not (path.exists() and path.read_text().strip()):
-        replace_file(path, f"{secrets.token_hex(24)}\n".encode())
+        replace_file(path, f"{generate()}\n".encode())
     return path.read_text().strip()

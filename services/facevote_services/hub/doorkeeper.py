@@ -14,17 +14,21 @@ class Doorkeeper:
 
     def __init__(self) -> None:
         self._admitted: dict[bytes, Container[str] | None] = {}
+        self._may_return: set[bytes] = set()
         self._socket = new_socket(zmq.REP)
         self._socket.bind("inproc://zeromq.zap.01")
         self._pump = Pump(self._socket, self._drain)
 
-    def guard(self, socket: Any, domain: str, public_keys: Container[str] | None) -> None:
+    def guard(self, socket: Any, domain: str, public_keys: Container[str] | None, may_return: bool = False) -> None:
         """Before a socket binds, limit it to these CURVE keys, or with None to anyone who speaks ZMTP 3.
 
         A domain also turns off ZMTP 1, which has no handshake and would take a web page's POST for messages.
+        A peer that is refused never dials again, unless it `may_return`, because its key may become known later.
         """
         socket.zap_domain = domain.encode()
         self._admitted[domain.encode()] = public_keys
+        if may_return:
+            self._may_return.add(domain.encode())
 
     def close(self) -> None:
         self._pump.close()
@@ -35,5 +39,6 @@ class Doorkeeper:
         version, request, domain, _, _, mechanism, *credentials = self._socket.recv_multipart()
         keys = self._admitted.get(domain, ())
         admitted = keys is None or (mechanism == b"CURVE" and z85.encode(credentials[0]).decode() in keys)
-        self._socket.send_multipart([version, request, b"200" if admitted else b"400", b"", b"", b""])
+        refusal = b"300" if domain in self._may_return else b"400"
+        self._socket.send_multipart([version, request, b"200" if admitted else refusal, b"", b"", b""])
         return True

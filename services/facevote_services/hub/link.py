@@ -59,6 +59,7 @@ class Link:
     def __init__(self, address: str, meter: Meter, handle: Callable[[bytes, ToHub], None]) -> None:
         self._handle = handle
         self._channel: Channel[ToHub] = Channel("router", ToHub, meter)
+        self.socket = self._channel.socket
         try:
             self._channel.socket.bind(address)
         except zmq.ZMQError as error:

@@ -24,7 +24,7 @@ _TICK_S = 0.25
 _LAST_EVENTS_WITHIN_S = 0.4
 
 
-def serve(config: ServiceConfig, lifeline: Lifeline) -> None:
+def serve(config: ServiceConfig, lifeline: Lifeline, clustered: bool = False) -> None:
     """Run until the lifeline says to stop. A `FacevoteError` means that starting again would not help."""
     os.umask(0o077)
     with locked(places.data_dir(config)) as lock, listen(config.http) as listener:
@@ -32,16 +32,16 @@ def serve(config: ServiceConfig, lifeline: Lifeline) -> None:
         with suppress(OSError):
             os.write(lock, str(listener.getsockname()[1]).encode())
         try:
-            uvloop.run(_run(config, lifeline, listener))
+            uvloop.run(_run(config, lifeline, listener, clustered))
         finally:
             # This waits, for the sockets' linger, until subscribers' last pages have left.
             zmq.Context.instance().destroy()
 
 
-async def _run(config: ServiceConfig, lifeline: Lifeline, listener: socket.socket) -> None:
+async def _run(config: ServiceConfig, lifeline: Lifeline, listener: socket.socket, clustered: bool) -> None:
     address, port = listener.getsockname()[:2]
     with ExitStack() as closing:
-        hub = Hub(config, address, closing)
+        hub = Hub(config, address, closing, clustered)
         closing.callback(hub.link.close)
         server = HttpServer(make_app(hub), config.http)
         tasks = [asyncio.create_task(hub.log.keep_writing()), asyncio.create_task(hub.retention.keep_pruning())]

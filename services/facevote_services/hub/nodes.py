@@ -70,6 +70,8 @@ class Nodes:
             return
         self.placement = new
         self._log.put("cluster", "placement", new)
+        for node in old.keys.keys() - new.keys.keys() if not last else ():
+            _log.warning("node %s is lost", node)
         for camera, problem in new.problems.items() - old.problems.items():
             _log.warning("camera %s: %s", camera, problem)
         self.on_moved(

@@ -11,6 +11,7 @@ from facevote.config.camera import CameraConfig
 from facevote.config.service import ServiceConfig
 from facevote.errors import ConfigError
 from facevote.metrics import Meter
+from facevote.wire.cluster_messages import PlacerReport
 from facevote.wire.hub_messages import LiveBoxes, SupervisorReport, ToHub, TrackerReport
 from facevote.wire.public import is_loopback
 from facevote_services import places
@@ -23,6 +24,7 @@ from facevote_services.hub.ledger import Ledger
 from facevote_services.hub.link import Link
 from facevote_services.hub.live import Live
 from facevote_services.hub.metrics import EVENTS, TRACKS
+from facevote_services.hub.nodes import Nodes
 from facevote_services.hub.pictures import Pictures
 from facevote_services.hub.retention import Retention
 from facevote_services.hub.subscribers import Subscribers
@@ -34,7 +36,7 @@ from facevote_services.hub.trackers import Trackers
 class Hub:
     """Make it on the event loop, with the data folder locked. `closing` is given whatever must be closed."""
 
-    def __init__(self, config: ServiceConfig, address: str, closing: ExitStack) -> None:
+    def __init__(self, config: ServiceConfig, address: str, closing: ExitStack, clustered: bool) -> None:
         http, storage = config.http, config.storage
         self.config, self.address = config, address
         self.folder: Path = places.data_dir(config)
@@ -57,9 +59,14 @@ class Hub:
         self.link = Link(places.hub_address(config), self.meter, self._take)
         self.doorkeeper = Doorkeeper()
         closing.callback(self.doorkeeper.close)
+        self.nodes: Nodes | None = None
+        if clustered:
+            self.nodes = Nodes(self.folder, config.cluster.port, log, self.link, self.doorkeeper, self.cameras)
+            self.nodes.on_moved = self._follow_placement
+        runs = self.nodes.runs if self.nodes else lambda node, camera: True
         self.ledger = Ledger(log, self.cameras, keep_pictures=storage.pictures_days > 0)
-        self.trackers = Trackers(log, self.ledger, self.cameras, self.link.send)
-        self.supervisors = Supervisors(self.cameras, self.link.send)
+        self.trackers = Trackers(log, self.ledger, self.cameras, self.link.send, runs)
+        self.supervisors = Supervisors(self.cameras, self.link.send, runs)
         self.subscribers = Subscribers(log, self.doorkeeper, address, http.zmq_port, curve=bool(guarded))
         closing.callback(self.subscribers.close)
         self.live = Live(self.ledger, self.trackers.watch)
@@ -117,7 +124,9 @@ class Hub:
         # A turn for the trackers' last reports, which may be in the socket still.
         await asyncio.sleep(0.02)
         self.link.close()
-        self.trackers.shut_down()
+        # The nodes of a cluster can outlive the hub, and their tracks then go on.
+        if not (self.nodes and self.nodes.placement.nodes):
+            self.trackers.shut_down()
         await self.log.flush()
 
     def end_streams(self) -> None:
@@ -131,10 +140,18 @@ class Hub:
         elif isinstance(message, SupervisorReport):
             self.supervisors.take(peer, message)
             self.totals.add(message.measurements)
+        elif isinstance(message, PlacerReport):
+            if self.nodes:
+                self.nodes.take(peer, message)
         elif (camera := self.cameras.get(message.camera)) and (
             isinstance(message, LiveBoxes) or message.private or not camera.privacy
         ):
             self.live.take(message)
+
+    def _follow_placement(self, moved: dict[str, str]) -> None:
+        for camera, reason in moved.items():
+            self.trackers.stop_camera(camera, reason)
+        self.supervisors.replan()
 
     def _settle(self, name: str) -> None:
         """Bring a camera's tracks, presence and series in line with its settings."""

@@ -22,8 +22,14 @@ class _Supervisor:
 
 
 class Supervisors:
-    def __init__(self, cameras: Mapping[str, CameraConfig], send: Callable[[Tagged, bytes], bool]) -> None:
-        self._cameras, self._send = cameras, send
+    def __init__(
+        self,
+        cameras: Mapping[str, CameraConfig],
+        send: Callable[[Tagged, bytes], bool],
+        runs: Callable[[str, str], bool],
+    ) -> None:
+        """`runs(node, camera)` says whether a node is the one to run a camera."""
+        self._cameras, self._send, self._runs = cameras, send, runs
         self._known: dict[str, _Supervisor] = {}
         self._stored: dict[str, tuple[CameraConfig, str]] = {}
         self._now_s = 0.0
@@ -74,8 +80,7 @@ class Supervisors:
         return [role for role in POOL_ROLES if role not in healthy]
 
     def _cameras_for(self, supervisor: SupervisorReport) -> list[CameraConfig]:
-        """Which cameras a supervisor of captures runs. One machine has one such supervisor, and it runs them all."""
-        return [camera for camera in self._cameras.values() if not camera.paused]
+        return [one for one in self._cameras.values() if not one.paused and self._runs(supervisor.node, one.name)]
 
     def _plan(self, supervisor: SupervisorReport) -> Plan:
         cameras = []

@@ -22,6 +22,7 @@ _KNOWN_LABELS: Mapping[Metric, Iterable[Iterable[str]]] = {
     metrics.FAILURES: [("skin", "template", "verifier", "tracker")],
     metrics.FRAME_AGE: [],
     metrics.JOBS_EXPIRED: [("skin", "template", "verifier")],
+    metrics.PICTURES_UNSENT: [],
     metrics.RESTARTS: [get_args(Role)],
     metrics.VOTES: [_CUES, ("for", "against")],
 }

@@ -52,9 +52,11 @@ class Trackers:
         ledger: Ledger,
         cameras: Mapping[str, CameraConfig],
         send: Callable[[Tagged, bytes], bool],
+        runs: Callable[[str, str], bool],
     ) -> None:
         self.sightings: dict[str, Sighting] = {}
         self._log, self._ledger, self._cameras, self._send = log, ledger, cameras, send
+        self._runs = runs
         self._now_s = 0.0
         self._watching = Watching()
         self._epochs: dict[str, Epoch] = log.restore("epoch", Epoch)
@@ -76,11 +78,16 @@ class Trackers:
         if fresh:
             self._log.put("epoch", report.epoch, epoch)
         for item in fresh:
+            # A node that was given up for lost can come back, with news of cameras that another now runs.
+            if not self._runs(report.node, item.event.camera if isinstance(item, Observed) else item.camera):
+                continue
             if isinstance(item, Observed):
                 self._ledger.observe(report.epoch, item.event)
             else:
                 self._ledger.add_picture(report.epoch, item.camera, item.track, item.jpeg)
         for status in report.cameras or ():
+            if not self._runs(report.node, status.camera):
+                continue
             if status.camera in self._cameras and not self._cameras[status.camera].paused:
                 self.sightings[status.camera] = Sighting(status, report.node, report.epoch, self._now_s)
                 if status.up and not blocked:

@@ -13,6 +13,7 @@ from multiprocessing.connection import wait
 from pathlib import Path
 from typing import get_args
 
+import msgspec
 import psutil
 from setproctitle import setproctitle
 
@@ -68,6 +69,8 @@ class Supervisor:
         self.stopping = threading.Event()
         self.on_ready: Callable[[str | None], None] = _announce
         """Called once all workers but the captures are ready, with the hub's URL if it is one of them."""
+        self.health_file: Path | None = None
+        """Touched every second while all workers but the captures make progress."""
         self._config, self._roles, self._node = config, roles, node
         self._hub = hub or Endpoint(places.hub_address(config))
         self._standing = standing_workers(config, roles, node, self._hub)
@@ -75,6 +78,8 @@ class Supervisor:
         self._retired: list[Worker] = []
         self._failed: set[Worker] = set()
         self._id, self._cores = secrets.token_hex(8), usable_cores()
+        # Several supervisors of one node can have workers of the same name, whose counters must stay apart.
+        self._mark = "" if hub or set(roles) == set(ALL_ROLES) else f".{self._id[:4]}"
         self._meter, self._usage, self._self = Meter(), Usage(), psutil.Process()
         self._measurements: list[Measurement] = []
         self._url: str | None = None
@@ -94,7 +99,7 @@ class Supervisor:
         setproctitle("facevote: supervisor")
         log_to_stderr()
         for number in signal.SIGINT, signal.SIGTERM:
-            signal.signal(number, lambda *_: self.stopping.set())
+            signal.signal(number, self._on_signal)
         with ExitStack() as stack:
             self._claim_sockets(stack)
             self._channel: Channel[Plan] = Channel("dealer", Plan, self._meter, bound=4)
@@ -105,6 +110,9 @@ class Supervisor:
                 self._meter.count(RESTARTS, role, by=0)
             while not self.stopping.is_set():
                 self._step()
+
+    def _on_signal(self, number: int, _: object) -> None:
+        self.stopping.set()
 
     def _claim_sockets(self, stack: ExitStack) -> None:
         """Binding a socket's path takes it from whoever had it, so first make sure that nobody has."""
@@ -127,6 +135,8 @@ class Supervisor:
             if worker.pipe is None and now_s >= worker.start_at_s:
                 worker.start(now_s, self._claim_of(worker.role))
         if now_s >= self._report_at_s:
+            if self.health_file and all(worker.ready for worker in self._standing):
+                self.health_file.touch()
             forget_ended()
             self._report_at_s = now_s + (REPORT_EVERY_S if self._report(now_s) else _RETRY_S)
         for _, plan in self._channel.receive():
@@ -201,7 +211,9 @@ class Supervisor:
             return False
         self._usage.measure(self._self, now_s)
         own = WorkerStatus("supervisor", "supervisor", os.getpid(), True, self._usage.cpu_s, self._usage.memory_bytes)
-        statuses = [own, *(worker.status(now_s) for worker in self.workers)]
+        standing = [own, *(worker.status(now_s) for worker in self._standing)]
+        statuses = [msgspec.structs.replace(one, name=one.name + self._mark) for one in standing]
+        statuses += [worker.status(now_s) for worker in self._captures.workers.values()]
         roles = list(self._roles)
         report = SupervisorReport(self._id, self._node, self._cores, roles, statuses, self._measurements, self._plan)
         if sent := self._channel.send(report):

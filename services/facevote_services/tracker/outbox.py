@@ -6,7 +6,7 @@ import secrets
 from collections import deque
 from collections.abc import Callable
 
-from facevote.metrics import EVENT_LATENCY, Meter
+from facevote.metrics import EVENT_LATENCY, PICTURES_UNSENT, Meter
 from facevote.wire.hub_messages import (
     REPORT_EVERY_S,
     SILENT_FOR_S,
@@ -58,6 +58,7 @@ class Outbox:
     def add(self, item: Observed | BestPicture, read_at_s: float) -> None:
         if isinstance(item, BestPicture):
             if self._picture_bytes > _MAX_PICTURE_BYTES:
+                self._meter.count(PICTURES_UNSENT)
                 return
             self._picture_bytes += len(item.jpeg)
         self._items.append((item, read_at_s))

@@ -7,6 +7,7 @@ from msgspec import Struct
 from facevote.events import Event
 from facevote.faces import FrameFaces
 from facevote.metrics import Measurement
+from facevote.wire.cluster_messages import PlacerReport
 from facevote.wire.codec import Tagged
 
 Role = Literal["hub", "tracker", "skin", "template", "verifier", "capture"]
@@ -152,5 +153,5 @@ class Plan(Tagged, frozen=True):
     cameras: list[str]
 
 
-ToHub = TrackerReport | LiveBoxes | Preview | CueMaps | SupervisorReport
+ToHub = TrackerReport | LiveBoxes | Preview | CueMaps | SupervisorReport | PlacerReport
 ToTracker = Ack | Watching

@@ -49,6 +49,9 @@ class Channel(Generic[Message]):
             self.socket.curve_serverkey = endpoint.server_key.encode()
             self.socket.curve_secretkey = endpoint.secret_key.encode()
             self.socket.curve_publickey = zmq.curve_public(endpoint.secret_key.encode())
+            self.socket.ipv6 = "[" in endpoint.address
+            # A hub that does not know the key yet says nothing, so give up early and dial again.
+            self.socket.handshake_ivl = 3000
             # A machine that vanishes closes no connection, so notice the silence and dial again.
             self.socket.heartbeat_ivl, self.socket.heartbeat_timeout = 2000, 10_000
         self.socket.connect(endpoint.address)

@@ -54,6 +54,8 @@ def camera_state(hub: Hub, camera: CameraConfig) -> CameraState:
     status, presence = sighting.status if sighting else None, scene.presence
     state: Literal["online", "offline", "starting", "paused"] = "offline"
     reason = (status.reason if status else None) or (presence.reason if presence else None)
+    if hub.nodes:
+        reason = hub.nodes.placement.problems.get(camera.name, reason)
     if camera.paused or scene.online:
         state, reason = "paused" if camera.paused else "online", None
     elif reason in (None, "paused", "shutdown"):

@@ -13,16 +13,20 @@ def sitter(tmp_path_factory):
 
 
 @pytest.fixture(scope="module")
-def browser():
+def window():
     """Not for the session: Playwright keeps an event loop running, beside which other tests could not run theirs."""
     with chromium() as browser:
-        yield browser
+        window = browser.new_context(viewport={"width": 1100, "height": 700}, reduced_motion="reduce")
+        # A window closes with its last tab, and opening one costs more CPU than most tests do.
+        window.new_page()
+        yield window
 
 
 @pytest.fixture
-def visitor(browser, service):
+def visitor(window, service):
     """Every test also checks that the browser logged no error, and that it asked no other host for anything."""
-    with browser.new_context(viewport={"width": 1100, "height": 700}, reduced_motion="reduce") as context:
-        visitor = Visitor(context.new_page(), service.url)
+    window.clear_cookies()
+    with window.new_page() as page:
+        visitor = Visitor(page, service.url)
         yield visitor
     assert visitor.complaints() == []

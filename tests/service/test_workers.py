@@ -8,17 +8,11 @@ import psutil
 import pytest
 
 from tests.support.needs import wait_until
-from tests.support.trials import WORKERS, attach_and_detach, overload, replace_worker, started_in_order
+from tests.support.trials import WORKERS, attach_and_detach, overload, replace_worker, started_in_order, working
 
 
 def reasons(service, camera):
     return [event["reason"] for event in service.events("face.left", camera)]
-
-
-def working(service, camera):
-    """Wait until the camera has a face, and verdicts are coming in."""
-    votes = service.metric("votes_total", cue="verifier")
-    wait_until(lambda: service.metric("votes_total", cue="verifier") > votes and service.camera(camera)["faces"] == 1)
 
 
 def test_each_killed_worker_is_replaced_and_only_a_cameras_own_end_its_track(service, clips):

@@ -51,6 +51,12 @@ def replace_worker(service, name, how):
     return time.monotonic() - began_s
 
 
+def working(service, camera):
+    """Wait until the camera has a face, and verdicts are coming in."""
+    votes = service.metric("votes_total", cue="verifier")
+    wait_until(lambda: service.metric("votes_total", cue="verifier") > votes and service.camera(camera)["faces"] == 1)
+
+
 def alive(processes):
     found = []
     for process in processes:

@@ -53,6 +53,9 @@ class Totals:
             metric = self._metrics.get(measured.metric)
             if metric is None or len(measured.labels) != len(metric.labels):
                 continue
+            # One NaN would stay in a total for good, and a negative step would read as a counter's reset.
+            if not (0 <= measured.value < 2**53 and all(0 <= count < 2**32 for count in measured.counts)):
+                continue
             if "camera" in metric.labels and measured.labels[metric.labels.index("camera")] not in self._cameras:
                 continue
             series = self._series(metric, measured.labels)

@@ -78,12 +78,12 @@ def coverage(source: Path, output: Path) -> tuple[float, float]:
 
 
 def quality_db(source: Path, output: Path) -> float:
-    """The luma PSNR of each frame's median block, which no cover reaches."""
+    """The luma PSNR of the median block of the median frame, which no cover reaches."""
     errors = []
     for before, after in pairs(source, output):
         squares = cv2.absdiff(before, after).astype(np.float32) ** 2
         errors.append(np.median(cv2.resize(squares, None, None, 1 / _BLOCK_PX, 1 / _BLOCK_PX, cv2.INTER_AREA)))
-    return float(10 * np.log10(255**2 / np.mean(errors)))
+    return float(10 * np.log10(255**2 / np.median(errors)))
 
 
 def measure_coverage(tools: dict[str, Tool], output: Path) -> None:
@@ -105,7 +105,7 @@ def measure_photos(tools: dict[str, Tool], output: Path, data: Path) -> None:
     ):
         black = cv2.imread(str(folder / Path(photo["file"]).name), cv2.IMREAD_GRAYSCALE) <= _BLACK
         for face in photo["faces"]:
-            if face["in"]:
+            if face["in"] and min(face["box"][2:]) > 0:
                 heights.append(face["box"][3])
                 hidden.append(is_covered(black, face["box"]))
     for least, below in ((10, 20), (20, 50), (50, 10_000)):

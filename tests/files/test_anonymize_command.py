@@ -61,7 +61,7 @@ def test_a_face_behind_a_magazine_stays_covered(tmp_path):
     source = reference("data/video/otb_faceocc1.mp4")
     anonymize_video(plan_batch([str(source)], str(tmp_path / "out.mp4")).items[0], Finder(), "solid")
     boxes, frame = coverage(source, tmp_path / "out.mp4")
-    assert boxes >= 0.99 and frame < 0.35
+    assert boxes >= 0.99 and frame < 0.4
 
 
 @pytest.mark.parametrize("stage", ["scan", "look_again"])

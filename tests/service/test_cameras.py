@@ -105,16 +105,24 @@ def test_lost_packets_and_wild_timestamps_disturb_no_track(service, server, tmp_
             stamps[stamp] = (ticks[phase % 5] % 2**32).to_bytes(4)
         return packet[:4] + stamps[stamp] + packet[8:]
 
+    def blind(packet):
+        """Damage that outlasts the camera's timeout: for five seconds, no keyframe gets through whole."""
+        keyframe = packet[12] & 31 == 28 and packet[13] & 31 == 5  # RFC 6184: a fragment of an IDR slice
+        return None if keyframe and 60 < len(stamps) < 180 else packet
+
     server.publish(write_clip(tmp_path / "empty.mp4", [scene()] * 25), "empty")
     cameras = {"lossy": (lose, "camera"), "lossy and empty": (lose, "empty"), "restamped": (restamp, "camera")}
+    cameras["blinded"] = blind, "camera"
     with ExitStack() as stack:
         for name, (edit, path) in cameras.items():
             port = stack.enter_context(rtp_relay(server.port, edit))
-            service.add(name, f"rtsp://127.0.0.1:{port}/{path}", update_every_s=0.1)
+            service.add(name, f"rtsp://127.0.0.1:{port}/{path}", update_every_s=0.1, timeout_s=3)
         # What comes before the first keyframe, 25 frames at the most, is damaged too.
-        wait_until(lambda: len(stamps) > 150 and service.metric("frames_damaged_total", camera="lossy") > 25)
+        wait_until(lambda: len(stamps) > 215 and service.metric("frames_damaged_total", camera="lossy") > 25)
         wait_until(lambda: service.camera("lossy")["faces"])
         assert story(service, "lossy") == story(service, "restamped") == ["camera.online", "face.appeared"]
+        assert story(service, "blinded") == story(service, "lossy")
+        assert service.metric("frames_damaged_total", camera="blinded") > 70
         assert story(service, "lossy and empty") == ["camera.online"]
         durations = [event["duration_s"] for event in service.events("face.updated", "restamped")]
         assert durations == sorted(durations) and 0 < durations[0] < 3 < durations[-1] < len(stamps) / 20

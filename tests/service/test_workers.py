@@ -7,6 +7,7 @@ import time
 import psutil
 import pytest
 
+from tests.support.login_gate import serving
 from tests.support.needs import wait_until
 from tests.support.trials import WORKERS, attach_and_detach, overload, replace_worker, started_in_order, working
 
@@ -96,3 +97,14 @@ def test_roles_start_in_any_order_and_a_silent_cue_abstains(tmp_path, clips):
         working(service, "colourless")
         assert len(service.events("face.appeared", "colourless")) == 1
         assert service.metric("failures_total") == 0
+
+
+def test_a_camera_whose_captures_keep_dying_goes_offline(service):
+    def dial(_):
+        """A stream that crashes whatever opens it."""
+        service.worker("capture crashing").kill()
+
+    with serving(dial) as port:
+        service.add("crashing", f"rtsp://127.0.0.1:{port}/", timeout_s=1, offline_after_s=3600)
+        assert wait_until(lambda: service.events("camera.offline", "crashing"))[0]["reason"] == "capture_failed"
+        service.remove("crashing")

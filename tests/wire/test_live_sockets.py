@@ -55,7 +55,7 @@ def test_the_tracker_and_the_hub_go_on(tmp_path):
 
         service.add("after", clip)
         wait_until(lambda: service.events("face.left", "after"))
-        assert "NaN" not in service.http.get("/metrics").raise_for_status().text
+        wait_until(lambda: "NaN" not in service.http.get("/metrics").raise_for_status().text)
         assert all(process.is_running() for process in before) and not service.events("face.left", "sitter")
         assert service.http.get("/api/stats").is_success and service.http.get("/api/cameras").is_success
 

@@ -24,6 +24,9 @@ from facevote_services.tracker.pictures import PictureChooser
 
 _STALE_S = 0.9
 """A sample that is older than this when its turn comes is dropped, and the camera's next one takes the turn."""
+_BLIND_FOR_S = 30.0
+"""How long tracks outlast a stream that flows but gives no samples: damaged frames wait for a sound keyframe."""
+_TIMEOUTS_TO_CONNECT = 6
 _log = logging.getLogger(__name__)
 
 
@@ -66,7 +69,7 @@ class Camera:
         before, self.state, self._heard_s = self.state, state, now_s
         if state.down != before.down:
             self._outbox.report_soon()
-        if state.down and before.down in (None, CONNECTING) and state.down != before.down:
+        if state.down and state.down != before.down and CONNECTING in (state.down, before.down or CONNECTING):
             self._down_since_s = now_s
         if state.stream != before.stream or (state.down and not before.down):
             self.end_tracks(ENDED if state.down == ENDED else "stream_lost")
@@ -136,23 +139,28 @@ class Camera:
         for (cue, in_favour), count in self._tracker.votes_cast.items():
             self._meter.count(VOTES, cue, "for" if in_favour else "against", by=count)
         self._tracker.votes_cast.clear()
-        silent_s = now_s - self._heard_s - self._tracker.settings.pace.sample_s
-        if self._sampled and (self._outbox.blocked or now_s - self._fed_s > self._stall_s()):
+        sample_s, timeout_s = self._tracker.settings.pace.sample_s, self.state.timeout_s
+        blind_for_s = max(_BLIND_FOR_S, timeout_s + 1) + sample_s
+        if self._sampled and (self._outbox.blocked or now_s - self._fed_s > blind_for_s):
             self.end_tracks(self._outbox.blocked or "stream_lost")
-        blip = not self.state.final and now_s - self._down_since_s < self._events.analysis.offline_after_s
-        if self._down not in (None, CONNECTING) and self._online is not False and not (blip and self.state.down):
+        if (reason := self._offline_reason(now_s)) and self._online is not False:
             self._online = False
-            self._emit([Event(0, "camera.offline", datetime.now(UTC), self._name, reason=self._down)], now_s)
+            self._emit([Event(0, "camera.offline", datetime.now(UTC), self._name, reason=reason)], now_s)
         # A capture is silent while it waits for its camera, which when connecting can take several timeouts.
-        return silent_s < self.state.timeout_s * (6 if self.state.down else 1) + 2
+        return now_s - self._heard_s - sample_s < timeout_s * (_TIMEOUTS_TO_CONNECT if self.state.down else 1) + 2
 
     def end_tracks(self, reason: str) -> None:
         self._emit(self._events.end_all(reason, datetime.now(UTC)), time.monotonic())
         self._start_afresh()
 
-    def _stall_s(self) -> float:
-        # Damaged frames are not analysed, and the next keyframe can be seconds away.
-        return self.state.timeout_s + 1 + self._tracker.settings.pace.sample_s
+    def _offline_reason(self, now_s: float) -> str | None:
+        state, down_s = self.state, now_s - self._down_since_s
+        if state.down == CONNECTING:
+            # One capture would have said why by now, so each is dying before it can.
+            return "capture_failed" if down_s > _TIMEOUTS_TO_CONNECT * state.timeout_s else None
+        if state.down and not state.final and down_s < self._events.analysis.offline_after_s:
+            return None
+        return self._down
 
     def _start_afresh(self) -> None:
         analysis = self._events.analysis

@@ -17,19 +17,41 @@ import numpy as np
 from numpy.typing import NDArray
 from sklearn.linear_model import LogisticRegression
 
+from facevote.images import ImageFrame
 from facevote.media.photo import read_photo
 from facevote.profiles import MODELS, DefaultProfile, run_job, use_one_thread
 from facevote.vision.boxes import overlap, sigmoid, strongest
 from facevote.vision.networks import DOUBT, NetworkVerifier, face_symmetry
 from facevote.vision.planes import Bytes, Floats, Planes
 from facevote.vision.pyramid import Pyramid
+from facevote.vision.sampling import Sampler
 from facevote.vision.settings import Settings
+from facevote.vision.shape import in_a_head
 from facevote.vision.still import gather_evidence
 
 # WIDER FACE has its authors' boxes, down to the smallest. The others add rooms and things, which hold few faces.
 SETS = {"wider_val": 700, "coco_sample": 300, "imagenet_samples": 300, "neg_haartraining": 300}
-FEATURES = ("peak", "mass", "verifier", "symmetry", "skin")
+FEATURES = ("peak", "mass", "verifier", "symmetry", "skin", "shape")
 _GREY_SHARE = 0.1
+
+
+def heads_in_motion(image: Bytes, faces: Floats, profile: DefaultProfile) -> Floats:
+    """What the shape cue finds when the people in a photo take a step.
+
+    So do as many person-shaped patches at random places, which stand for people seen from behind.
+    """
+    chance, (height, width) = np.random.default_rng(len(faces)), image.shape[:2]
+    sizes = chance.choice(faces[:, 3] if len(faces) else [height / 12], len(faces) + 1)
+    decoys = [(chance.uniform(0, width), chance.uniform(0, height), 0.8 * size, size) for size in sizes]
+    people = np.zeros((height, width), np.uint8)
+    for x, y, across, down in [*faces[:, :4].tolist(), *decoys]:
+        cv2.ellipse(people, ((x, y - 0.1 * down), (1.3 * across, 1.4 * down), 0), (255,), cv2.FILLED)
+        cv2.ellipse(people, ((x, y + 3 * down), (3.5 * across, 5 * down), 0), (255,), cv2.FILLED)
+    stepped = cv2.copyTo(np.roll(image, 4, axis=1), people, image.copy())
+    sampler = Sampler(Settings(profile.rules, min_face_px=profile.rules.smallest_face_px))
+    sampler.sample(ImageFrame(stepped, 0, 0.0))
+    sample = sampler.sample(ImageFrame(image, 1, 1.0))
+    return np.empty((0, 4), np.float32) if sample is None or sample.heads is None else sample.heads
 
 
 def candidate_rows(image: Bytes, faces: Floats, profile: DefaultProfile) -> NDArray[Any]:
@@ -43,7 +65,9 @@ def candidate_rows(image: Bytes, faces: Floats, profile: DefaultProfile) -> NDAr
     symmetry = np.where(doubted, face_symmetry(Pyramid(planes).crops(found.windows).luma), np.nan)
     table = overlap(verdicts.windows[:, None], faces)
     is_face = table[:, faces[:, 4] == 0].max(1, initial=0) >= 0.5
-    rows = np.stack((found.peak, np.log(found.mass), verdicts.log_odds, symmetry, evidence.skin_ratios, is_face), 1)
+    shape = in_a_head(verdicts.windows, heads_in_motion(image, faces, profile))
+    seen = found.peak, np.log(found.mass), verdicts.log_odds, symmetry, evidence.skin_ratios, shape
+    rows = np.stack((*seen, is_face), 1)
     kept = strongest(verdicts.windows, sigmoid(verdicts.log_odds / 2 + found.peak), 0.4)
     return rows[kept[is_face[kept] | (table[kept][:, faces[:, 4] > 0].max(1, initial=0) < 0.2)]]
 
@@ -69,16 +93,16 @@ def training_rows(data: Path, labels: Path) -> NDArray[Any]:
     return np.concatenate(rows)
 
 
-def fit(rows: NDArray[Any], shape: float) -> dict[str, dict[str, float]]:
+def fit(rows: NDArray[Any]) -> dict[str, dict[str, float]]:
     """An abstention counts as the cue's mean, so that it is a vote of zero."""
     seen, is_face = rows[:, :-1], rows[:, -1]
     even = np.nanmean(seen, axis=0) * np.isin(FEATURES, ("symmetry", "skin"))
     model = LogisticRegression(C=10).fit(np.nan_to_num(seen - even), is_face)
-    peak, mass, verifier, symmetry, skin = model.coef_[0]
+    peak, mass, verifier, symmetry, skin, shape = model.coef_[0]
     # Only the sum of the two constants is fitted. The prior is what is left when every vote has faded.
     prior = -0.5
     votes = {"prior": prior, "template_bias": model.intercept_[0] - prior, "template_peak": peak, "template_mass": mass}
-    votes |= {"verifier": verifier, "skin": max(skin, 0), "skin_even": even[4], "shape": shape}
+    votes |= {"verifier": verifier, "skin": max(skin, 0), "skin_even": even[4], "shape": max(shape, 0)}
     weights = {"votes": votes, "verifier": {"symmetry_weight": symmetry / verifier, "symmetry_even": even[3]}}
     return {part: {name: round(float(value), 3) for name, value in values.items()} for part, values in weights.items()}
 
@@ -91,7 +115,7 @@ def main() -> None:
     options = parser.parse_args()
     use_one_thread()
     rows = training_rows(options.data, options.labels)
-    options.output.write_text(json.dumps(fit(rows, 0.3), indent=2) + "\n")
+    options.output.write_text(json.dumps(fit(rows), indent=2) + "\n")
     print(f"{len(rows)} candidates, {rows[:, -1].sum():.0f} of them faces\n{options.output.read_text()}")
 
 

@@ -44,8 +44,8 @@ class DefaultProfile:
         self._weights = json.loads((MODELS / "weights.json").read_bytes())
         self.rules = Rules(
             smallest_face_px=12,
-            seed_floor=0.13,
-            skin_floor=0.8,
+            seed_floor=0.125,
+            skin_floor=0.9,
             shape_floor=0.9,
             min_score=0.7,
             plain_log_odds=7.0,

@@ -9,10 +9,10 @@ from collections.abc import Callable, Iterable, Iterator
 
 from facevote.config.camera import CameraConfig
 from facevote.errors import FacevoteError
-from facevote.media.address import Source, parse_source
+from facevote.media.address import Source
 from facevote.media.frames import VideoFrame
 from facevote.media.idle import IdleReader
-from facevote.media.video import Packet, ReadOptions, Video
+from facevote.media.video import Packet, Video
 from facevote.metrics import RECONNECTS
 from facevote.wire.worker_messages import ENDED
 from facevote_services.capture.feeder import Feeder
@@ -23,6 +23,8 @@ _STEADY_S = 10.0
 """A stream that lasted this long starts its backoff afresh."""
 _BATCH_S = 0.12
 """An empty scene is decoded in batches this far apart. Waking for every frame, with cold caches, costs far more."""
+_WAITED_S = 0.003
+"""A read that took this long had to wait for the camera, so no packet is queued behind it."""
 _MOST_LAG_S = 1.0
 _log = logging.getLogger(__name__)
 
@@ -39,7 +41,7 @@ def serve(stored: str, tracker: str, lifeline: Lifeline) -> None:
         feeder.wait(0.005)
     capture = Capture(camera, feeder, lifeline)
     try:
-        source = parse_source(camera.source.get_secret_value(), camera.username, camera.password_text)
+        source = camera.parsed_source()
         capture.watch(source) if source.live else capture.play(source)
         feeder.stream_down(ENDED, final=True)
     except FacevoteError as error:
@@ -54,14 +56,8 @@ def serve(stored: str, tracker: str, lifeline: Lifeline) -> None:
 class Capture:
     def __init__(self, camera: CameraConfig, feeder: Feeder, lifeline: Lifeline) -> None:
         self._camera, self._feeder, self._lifeline = camera, feeder, lifeline
-        self._options = ReadOptions(
-            transport=camera.transport,
-            verify_tls=camera.verify_tls,
-            ca_file=camera.ca_file,
-            timeout_s=camera.timeout_s,
-            hardware_decoder=camera.hardware_decoder,
-        )
         self.frames = 0
+        self._caught_up = False
 
     def watch(self, source: Source) -> None:
         """Never returns."""
@@ -107,26 +103,28 @@ class Capture:
 
     def _read_live(self, source: Source) -> None:
         # Only TCP holds on to what is not read at once.
-        batched = source.kind == "rtsp" and self._camera.transport == "tcp"
-        batch_began_s = -math.inf
+        batched = source.kind == "rtsp" and self._camera.transport == "tcp" and not self._camera.idle
         for frame in self._frames(source):
             self._feeder.feed(frame)
-            if batched and frame.time_s - batch_began_s >= _BATCH_S and self._feeder.is_empty():
-                batch_began_s = frame.time_s
+            if batched and self._caught_up and self._feeder.is_empty():
+                time.sleep(_BATCH_S)
 
     def _frames(self, source: Source) -> Iterator[VideoFrame]:
         # Waiting for a camera is not being stuck. Opening one takes several exchanges, each with its own timeout.
         self._lifeline.beat(6 * self._camera.timeout_s)
-        with Video(source, self._options) as video:
+        with Video(source, self._camera.read_options()) as video:
             decode: Callable[[Packet], Iterable[VideoFrame]] = video.decode
             if self._camera.idle and source.live:
                 decode = IdleReader(
                     video, self._feeder.is_empty, lambda frame: self._feeder.sampler.differs(frame)
                 ).decode
+            asked_s = time.monotonic()
             for packet in video.packets():
+                self._caught_up = time.monotonic() - asked_s > _WAITED_S
                 for frame in decode(packet):
                     self._lifeline.beat(self._camera.timeout_s + 1)
                     self.frames += 1
                     yield frame
                 self._lifeline.beat(self._camera.timeout_s + 1)
                 self._feeder.tick()
+                asked_s = time.monotonic()

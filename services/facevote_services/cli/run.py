@@ -77,7 +77,7 @@ def service_config(
         name = name or _unused(path.stem[:60].strip() if path else "camera", {camera.name for camera in cameras})
         cameras.append(validate(CameraConfig, {"name": name, "source": source, "loop": loop}))
     for camera in cameras:
-        parse_source(camera.source.get_secret_value(), camera.username, camera.password_text)
+        camera.parsed_source()
     given = {key: value for key, value in http.items() if value is not None}
     storage = dict(config.storage) | ({"data_dir": data_dir} if data_dir else {})
     overlaid = {"http": dict(config.http) | given, "storage": storage, "cameras": cameras}

@@ -17,11 +17,6 @@ _DEVICE = re.compile(r"\d+|/dev/video\d+|/dev/v4l/by-(id|path)/[^/]+|video=.+")
 _PATH_SETTINGS = ("skin_model", "ca_file")
 
 
-def source_of(camera: CameraConfig) -> Source:
-    password = camera.password.get_secret_value() if camera.password is not None else None
-    return parse_source(camera.source.get_secret_value(), camera.username, password)
-
-
 def new_camera(settings: dict[str, Any], folders: Sequence[Path]) -> CameraConfig:
     return _checked({}, settings, folders)
 
@@ -29,7 +24,7 @@ def new_camera(settings: dict[str, Any], folders: Sequence[Path]) -> CameraConfi
 def changed_camera(camera: CameraConfig, changes: dict[str, Any], folders: Sequence[Path]) -> CameraConfig:
     if changes.get("name", camera.name) != camera.name:
         raise ConfigError("name: a camera cannot be renamed; add one with the new name, and remove this one")
-    kept, before = msgspec.json.decode(camera.to_stored()), source_of(camera)
+    kept, before = msgspec.json.decode(camera.to_stored()), camera.parsed_source()
     source = changes.get("source")
     if source == before.display:
         # A form sends back what it was shown, which lacks the secrets.
@@ -54,7 +49,7 @@ def _checked(kept: dict[str, Any], changes: dict[str, Any], folders: Sequence[Pa
         if isinstance(changes.get(key), str):
             settings[key] = _confined(key, changes[key], folders)
     camera = validate(CameraConfig, settings)
-    source = source_of(camera)
+    source = camera.parsed_source()
     if "source" not in changes:
         return camera
     if source.kind == "file" or (source.kind == "device" and not _DEVICE.fullmatch(source.target)):

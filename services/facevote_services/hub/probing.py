@@ -1,11 +1,8 @@
 """Trying a camera's settings, for the API and for the command line."""
 
-from typing import Any
-
 import msgspec
 
 from facevote.config.camera import CameraConfig
-from facevote_services.hub.camera_input import source_of
 
 
 class Probed(msgspec.Struct):
@@ -21,12 +18,8 @@ class Probed(msgspec.Struct):
 
 def probe_camera(camera: CameraConfig) -> Probed:
     from facevote.media.probe import probe
-    from facevote.media.video import ReadOptions
 
-    source = source_of(camera)
-    options: dict[str, Any] = camera.model_dump(
-        include={"transport", "verify_tls", "ca_file", "timeout_s", "hardware_decoder"}
-    )
-    found = probe(source, ReadOptions(**options))
+    source = camera.parsed_source()
+    found = probe(source, camera.read_options())
     info = found.info
     return Probed(source.display, info.codec, info.width, info.height, info.fps, None if camera.privacy else found.jpeg)

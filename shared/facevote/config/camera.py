@@ -1,13 +1,16 @@
 """The settings of one camera."""
 
-from typing import TYPE_CHECKING, Annotated, Literal, Self
+from typing import TYPE_CHECKING, Annotated, Any, Literal, Self
 
-from pydantic import Field, SecretStr, field_serializer, model_validator
+from pydantic import Field, SecretStr, ValidationInfo, field_serializer, field_validator, model_validator
 from pydantic_core.core_schema import SerializationInfo
 
-from facevote.config.section import ConfigPath, Name, Secret, Section
+from facevote.config.section import ConfigPath, Name, Secret, Section, config_folder
+from facevote.errors import SourceError
+from facevote.media.address import Source, parse_source
 
 if TYPE_CHECKING:
+    from facevote.media.opening import ReadOptions
     from facevote.vision.profile import Rules
     from facevote.vision.settings import Settings
 
@@ -95,6 +98,29 @@ class Stream(Section):
     """Decode only keyframes while the scene is empty. A visit shorter than the keyframe interval can be missed."""
     hardware_decoder: str | None = Field(None, max_length=32)
     """An FFmpeg hardware device type, such as `vaapi`, `cuda` or `videotoolbox`."""
+
+    @field_validator("source", mode="before")
+    @classmethod
+    def _index_as_text(cls, source: Any) -> Any:
+        return str(source) if type(source) is int else source
+
+    @field_validator("source")
+    @classmethod
+    def _file_beside_config(cls, source: SecretStr, info: ValidationInfo) -> SecretStr:
+        folder = config_folder(info)
+        try:
+            path = folder and parse_source(source.get_secret_value()).path
+        except SourceError as error:
+            raise ValueError(str(error)) from None
+        return SecretStr(str(folder / path)) if folder and path else source
+
+    def parsed_source(self) -> Source:
+        return parse_source(self.source.get_secret_value(), self.username, self.password_text)
+
+    def read_options(self) -> "ReadOptions":
+        from facevote.media.opening import ReadOptions
+
+        return ReadOptions(self.transport, self.verify_tls, self.ca_file, self.timeout_s, self.hardware_decoder)
 
     @property
     def password_text(self) -> str | None:

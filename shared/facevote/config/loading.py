@@ -1,6 +1,7 @@
 """Reading the config file, and saying in one line what is wrong with settings from anywhere."""
 
 import difflib
+import re
 import tomllib
 from collections.abc import Iterator
 from pathlib import Path
@@ -45,6 +46,10 @@ def validate(model: type[Model], settings: Any, folder: Path | None = None) -> M
     cause = problem["msg"].removeprefix("Value error, ")
     if problem["type"] == "extra_forbidden":
         cause = f"unknown key; {_suggest(model, problem['loc'])}"
+    elif problem["type"] == "tuple_type" and isinstance(problem["input"], dict):
+        cause = f"this is a list, so head each entry with double brackets: [[{re.sub(r'[][0-9]', '', place)}]]"
+    elif problem["type"] == "string_type":
+        cause = "this is text, so put it in quotes"
     raise ConfigError(f"{place}: {cause}" if place else cause)
 
 

@@ -24,17 +24,17 @@ class Section(BaseModel):
     )
 
 
-def _config_folder(info: ValidationInfo) -> Path | None:
+def config_folder(info: ValidationInfo) -> Path | None:
     """The folder of the config file that is being read, or None for input from anywhere else, such as the API."""
     return info.context.get("folder") if info.context else None
 
 
 def _beside_config(path: Path, info: ValidationInfo) -> Path:
-    return (_config_folder(info) or Path.cwd()) / path.expanduser()
+    return (config_folder(info) or Path.cwd()) / path.expanduser()
 
 
 def _look_up(value: Any, info: ValidationInfo) -> Any:
-    if not isinstance(value, dict) or _config_folder(info) is None:
+    if not isinstance(value, dict) or config_folder(info) is None:
         return value
     match value:
         case {"env": str(name)} if len(value) == 1:

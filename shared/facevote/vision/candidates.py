@@ -63,8 +63,9 @@ def find_candidates(cells: Floats, combined: Floats, rules: Rules, most: int) ->
     for _ in range(_STEPS):
         # A window keeps its seed whatever happens, so no mean is of nothing.
         inside = (overlap(windows[owner], near) > _KERNEL_OVERLAP) | (member == seeds[owner])
-        weights: Any = (inside * pull)[:, None]
-        windows = np.add.reduceat(weights * near[:, :4], starts) / np.add.reduceat(weights, starts)
+        weights = (inside * pull)[:, None]
+        sums: Any = np.add.reduceat(weights * near[:, :4], starts)
+        windows = sums / np.add.reduceat(weights, starts)
     mass = np.add.reduceat(inside * sigmoid(near[:, 4]), starts)
     distinct = strongest(windows, combined[seeds], _KERNEL_OVERLAP)
     return Candidates(windows[distinct], combined[seeds[distinct]], cells[seeds[distinct], 4], mass[distinct])

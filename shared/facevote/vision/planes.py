@@ -53,7 +53,9 @@ class Planes(Struct, frozen=True, array_like=True):
 
     def resized(self, size: Size) -> "Planes":
         """Scale to an even size."""
-        return Planes(shrink(self.luma, size), shrink(self.chroma, (size[0] // 2, size[1] // 2)))
+        # OpenCV has no vector code for two channels, so it is five times as fast to scale them apart.
+        chroma = [shrink(plane, (size[0] // 2, size[1] // 2)) for plane in cv2.split(self.chroma)]  # type: ignore[arg-type]
+        return Planes(shrink(self.luma, size), cv2.merge(chroma))
 
     def halved(self) -> "Planes":
         """Exactly half the scale. Up to two last rows and columns are left out, to keep the sides even."""

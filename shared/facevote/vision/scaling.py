@@ -39,13 +39,14 @@ class Scaling:
     ) -> Face | None:
         """The face in the source's pixels, cut to the frame; or None if nothing of it is inside."""
         x, y, width, height = self.to_source(window)
-        left, top = round(max(x - width / 2, 0.0), 1), round(max(y - height / 2, 0.0), 1)
+        left, top = int(max(x - width / 2, 0.0) * 10 + 0.5) / 10, int(max(y - height / 2, 0.0) * 10 + 0.5) / 10
         right, bottom = min(x + width / 2, self.source[0]), min(y + height / 2, self.source[1])
         if right - left < 1 or bottom - top < 1:
             return None
-        size = math.sqrt(width * height)
+        # In tenths of a pixel. `round` with digits goes through decimal text, and is several times slower.
+        size, x, y = 10 * math.sqrt(width * height), 10 * x, 10 * y
         points = tuple(
-            (round(x + landmarks[i] * size, 1), round(y + landmarks[i + 1] * size, 1)) for i in range(0, 10, 2)
+            [(round(x + landmarks[i] * size) / 10, round(y + landmarks[i + 1] * size) / 10) for i in (0, 2, 4, 6, 8)]
         )
         box = left, top, int((right - left) * 10) / 10, int((bottom - top) * 10) / 10
-        return Face(track, box, round(0.5 + 0.5 * math.tanh(log_odds / 2), 4), points, votes)
+        return Face(track, box, round(5e5 + 5e5 * math.tanh(log_odds / 2)) / 1e6, points, votes)

@@ -10,6 +10,7 @@ from facevote.vision.boxes import sigmoid, strongest
 from facevote.vision.candidates import Candidates, find_candidates, product
 from facevote.vision.jobs import Answer, Job, SkinJob, TemplateJob, VerifierJob
 from facevote.vision.planes import Floats, Planes
+from facevote.vision.profile import Rules
 from facevote.vision.pyramid import Pyramid
 from facevote.vision.scaling import Scaling
 from facevote.vision.settings import Settings
@@ -17,8 +18,9 @@ from facevote.vision.skin_cue import SkinRatios
 from facevote.vision.verdicts import Verdicts, read_verdicts
 
 MAX_FACES = 4000
-# Weak candidates are faces mostly in crowds, and text or texture elsewhere. So sure ones earn them verifications.
-_WEAK_CANDIDATES, _WEAK_PER_SURE = 8, 2
+_ROUND = 6
+_FRUITFUL = -1.0
+"""The verifier's log-odds that some candidate of a round must reach for there to be another."""
 _SAME_FACE_OVERLAP = 0.4
 
 
@@ -38,14 +40,30 @@ def gather_evidence(planes: Planes, settings: Settings, run: Callable[[Job], Ans
     likelihood = run(SkinJob(planes, settings.skin_model, None))
     skin = None if likelihood is None else SkinRatios(likelihood, (0, 0))
     found = find_candidates(cells, product(cells, skin, None, settings.rules), settings.rules, MAX_FACES)
-    sure = np.count_nonzero(found.strength >= settings.rules.sure_strength)
-    found = Candidates(*(column[: sure + _WEAK_CANDIDATES + _WEAK_PER_SURE * sure] for column in found))
-    count = len(found.windows)
-    answer = run(VerifierJob(Pyramid(planes).crops(found.windows), [False] * count)) if count else None
-    if answer is None:
+    answer = _verify_while_fruitful(Pyramid(planes), found, settings.rules, run)
+    if not (count := len(answer)):
         return None
+    found = Candidates(*(column[:count] for column in found))
     verdicts = read_verdicts(found.windows, answer)
     return Evidence(found, verdicts, np.full(count, np.nan, np.float32) if skin is None else skin(verdicts.windows))
+
+
+def _verify_while_fruitful(pyramid: Pyramid, found: Candidates, rules: Rules, run: Callable[[Job], Answer]) -> Floats:
+    """Verify the sure candidates, then the weak in rounds, strongest first, until a round holds no face.
+
+    Weak candidates are small faces in a crowd, and come by the thousand from text and texture.
+    """
+    answers = [np.empty((0, 15), np.float32)]
+    done, size = 0, int(np.count_nonzero(found.strength >= rules.sure_strength)) + _ROUND
+    while len(windows := found.windows[done : done + size]):
+        if (answer := run(VerifierJob(pyramid.crops(windows), [False] * len(windows)))) is None:
+            break
+        answers.append(answer)
+        done += len(windows)
+        size = max(_ROUND, done // 2)
+        if answer[-size:, 0].max() < _FRUITFUL:
+            break
+    return np.concatenate(answers)
 
 
 def find_faces(planes: Planes, scaling: Scaling, settings: Settings, run: Callable[[Job], Answer]) -> list[Face]:

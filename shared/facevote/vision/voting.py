@@ -43,4 +43,4 @@ class Ballot:
 
     def report(self, now_s: float) -> Votes:
         faded = (self.faded(cue, now_s) for cue in HALF_LIFE_S)
-        return Votes(*[None if log_odds is None else round(log_odds, 2) for log_odds in faded])
+        return Votes(*[None if log_odds is None else round(100 * log_odds) / 100 for log_odds in faded])

@@ -12,7 +12,7 @@ from facevote.errors import SourceError
 from facevote_services.hub.api.events import Name
 from facevote_services.hub.api.replies import TheHub, bytes_of, described, json_of, read_object, reply
 from facevote_services.hub.api.slow_jobs import SlowJobs
-from facevote_services.hub.camera_input import changed_camera, new_camera, source_of
+from facevote_services.hub.camera_input import changed_camera, new_camera
 from facevote_services.hub.live import STALE_AFTER_S
 from facevote_services.hub.parts import Hub
 from facevote_services.hub.probing import Probed, probe_camera
@@ -75,7 +75,7 @@ def camera_state(hub: Hub, camera: CameraConfig) -> CameraState:
 
 def _view(hub: Hub, camera: CameraConfig) -> dict[str, Any]:
     try:
-        source = source_of(camera).display
+        source = camera.parsed_source().display
     except SourceError:
         source = "***"
     settings = camera.model_dump(mode="json", exclude={"name", "source", "password"})

@@ -27,7 +27,7 @@ class Head(Supervisor):
         super().__init__(config, ["hub"], node="hub")
         self._placer = Worker("hub", "placer", "facevote_services.cluster.placer", (config, _reachable(address)))
         self._standing = [Worker("hub", "hub", "facevote_services.cluster.hub", (config,)), self._placer]
-        self._interrupted = False
+        self._mark, self._interrupted = "", False
 
     def _on_signal(self, number: int, frame: object) -> None:
         self._interrupted |= number == signal.SIGINT

@@ -10,6 +10,10 @@ import signal
 import threading
 import time
 
+# Ray reads these on import. With the first, it refuses a cluster on which anyone could pose as a node.
+os.environ["RAY_AUTH_MODE"] = "token"
+os.environ["RAY_USAGE_STATS_ENABLED"] = "0"
+
 import ray
 
 from facevote.config.service import ServiceConfig
@@ -68,14 +72,11 @@ def _place(demand: Demand, host: str, reservations: Reservations, crew: Crew) ->
 
 
 def _join(address: str, namespace: str) -> None:
-    os.environ |= {"RAY_AUTH_MODE": "token", "RAY_USAGE_STATS_ENABLED": "0"}
     # Ray prints pages about every node that dies. Its own logs have them too.
     os.dup2(os.open(os.devnull, os.O_WRONLY), 1)
     on_sigterm = signal.getsignal(signal.SIGTERM)
     try:
         ray.init(address, namespace=namespace, log_to_driver=False, logging_level=logging.ERROR)
-        # Ray lets a driver with a token into a cluster that asks for none, so ask one of the cluster's own workers.
-        mode = ray.get(ray.remote(num_cpus=0)(lambda: os.environ.get("RAY_AUTH_MODE", "token")).remote())
     except ray.exceptions.AuthenticationError:
         raise FacevoteError(
             f"Ray at {address} did not take this machine's token; start the cluster with token authentication, and"
@@ -85,11 +86,6 @@ def _join(address: str, namespace: str) -> None:
         cause = " ".join(str(error).split()).rstrip(".")
         raise FacevoteError(f"cannot join Ray at {address}: {cause}; run this on one of the cluster's nodes") from None
     signal.signal(signal.SIGTERM, on_sigterm)
-    if mode.lower() != "token":
-        raise FacevoteError(
-            f"Ray at {address} has authentication off, so anyone who reaches it could take the cameras' passwords;"
-            " start it with RAY_AUTH_MODE=token"
-        )
 
 
 class _HubLink:

@@ -31,31 +31,35 @@ _NOT_TUNED_ON = {
 
 def fleet_clips(folder: Path, lines: int = 720, codec: str = "h264", tuned_on: bool = True) -> dict[str, Path]:
     """The `busy`, `seated` and `empty` clips, made once. Pictures keep their shape, between bars if need be."""
-    folder.mkdir(parents=True, exist_ok=True)
     width, clips = lines * 16 // 9, {}
     fit = f"scale={width}:{lines}:force_original_aspect_ratio=decrease:force_divisible_by=2,pad={width}:{lines}:-1:-1"
     for activity, (clip, before, after) in (_TUNED_ON if tuned_on else _NOT_TUNED_ON).items():
         path = clips[activity] = folder / f"{activity}-{Path(clip).stem}-{lines}-{codec}.mp4"
-        if not path.exists():
-            rate = [
-                "-b:v",
-                f"{_KBITS[lines]}k",
-                "-maxrate",
-                f"{2 * _KBITS[lines]}k",
-                "-bufsize",
-                f"{2 * _KBITS[lines]}k",
-            ]
-            command = ["ffmpeg", "-v", "error", "-y", "-i", str(DATA / clip), "-an", "-r", str(FPS)]
-            command += [
-                "-vf",
-                f"{before},{fit},setsar=1,format=yuv420p{after}",
-                *_ENCODERS[codec],
-                "-preset",
-                "veryfast",
-            ]
-            subprocess.run([*command, *rate, "-f", "mp4", str(path.with_suffix(".part"))], check=True)
-            path.with_suffix(".part").rename(path)
+        _encode(path, ["-i", str(DATA / clip), "-vf", f"{before},{fit},setsar=1,format=yuv420p{after}"], lines, codec)
     return clips
+
+
+def hostile_clips(folder: Path) -> dict[str, Path]:
+    """720p pictures that flood the scan with weak candidates, and never keep still."""
+    licence = Path(__file__).parents[1] / "LICENSE"
+    sources = {
+        "scrolling text": f"color=white:1280x720:d=8,drawtext=textfile={licence}:fontsize=30:y=-60*t:expansion=none",
+        "coarse noise": "color=gray:160x90:d=8,noise=alls=100:allf=t,scale=1280:720",
+    }
+    clips = {name: folder / f"{name.split()[1]}.mp4" for name in sources}
+    for name, source in sources.items():
+        _encode(clips[name], ["-f", "lavfi", "-i", f"{source},format=yuv420p"], 720, "h264")
+    return clips
+
+
+def _encode(path: Path, source: list[str], lines: int, codec: str) -> None:
+    if not path.exists():
+        path.parent.mkdir(parents=True, exist_ok=True)
+        kbits, partial = _KBITS[lines], path.with_suffix(".part")
+        rate = ["-r", str(FPS), "-b:v", f"{kbits}k", "-maxrate", f"{2 * kbits}k", "-bufsize", f"{2 * kbits}k"]
+        encoder = [*_ENCODERS[codec], "-preset", "veryfast", *rate, "-an", "-f", "mp4", str(partial)]
+        subprocess.run(["ffmpeg", "-v", "error", "-y", *source, *encoder], check=True)
+        partial.rename(path)
 
 
 def busy_labels(lines: int) -> list[Rows]:

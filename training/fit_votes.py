@@ -33,6 +33,8 @@ from facevote.vision.still import gather_evidence
 SETS = {"wider_val": 700, "coco_sample": 300, "imagenet_samples": 300, "neg_haartraining": 300}
 FEATURES = ("peak", "mass", "verifier", "symmetry", "skin", "shape")
 _GREY_SHARE = 0.1
+_LEAST_SKIN = 0.1
+"""The networks already see colour, and the fit gives skin no weight. At this one its vote still shows what it saw."""
 
 
 def heads_in_motion(image: Bytes, faces: Floats, profile: DefaultProfile) -> Floats:
@@ -102,7 +104,7 @@ def fit(rows: NDArray[Any]) -> dict[str, dict[str, float]]:
     # Only the sum of the two constants is fitted. The prior is what is left when every vote has faded.
     prior = -0.5
     votes = {"prior": prior, "template_bias": model.intercept_[0] - prior, "template_peak": peak, "template_mass": mass}
-    votes |= {"verifier": verifier, "skin": max(skin, 0), "skin_even": even[4], "shape": max(shape, 0)}
+    votes |= {"verifier": verifier, "skin": max(skin, _LEAST_SKIN), "skin_even": even[4], "shape": max(shape, 0)}
     weights = {"votes": votes, "verifier": {"symmetry_weight": symmetry / verifier, "symmetry_even": even[3]}}
     return {part: {name: round(float(value), 3) for name, value in values.items()} for part, values in weights.items()}
 

@@ -26,7 +26,7 @@ def clothes_of(planes: Planes, window: Window) -> Colour | None:
     chest = planes.cropped((left, top, across, down))
     if not chest.chroma.size:
         return None
-    return cv2.mean(chest.luma)[0], *cv2.mean(chest.chroma)[:2]  # type: ignore[return-value]
+    return cv2.mean(chest.luma)[0], *cv2.mean(chest.chroma)[:2]
 
 
 def rejoining_cost(lost: Track, found: Track) -> float:

@@ -48,7 +48,7 @@ class Track:
         """`scanned_s` is when a scan last covered it, `matched_s` when one found it, `anchored_s` when it moved."""
         self.verified_s, self.verified_window = -math.inf, window
         self._anchor, self._first_size = window, self.size
-        self._steady = window, time_s, self.velocity, self.look, self.clothes
+        self._steady = self._now()
 
     @property
     def size(self) -> float:
@@ -108,11 +108,14 @@ class Track:
         zoom = math.sqrt(across * down)
         self.window = self.verified_window = self._anchor = x * across, y * down, width * zoom, height * zoom
         self.velocity, self.asking, self._first_size = (0.0, 0.0), False, self._first_size * zoom
-        self._steady = self.window, self.time_s, self.velocity, self.look, self.clothes
+        self._steady = self._now()
+
+    def _now(self) -> tuple[Window, float, tuple[float, float], Bytes | None, Colour | None]:
+        return self.window, self.time_s, self.velocity, self.look, self.clothes
 
     def _advance(self, time_s: float) -> None:
         if self.surprise < _STEADY_SURPRISE or self.time_s - self._steady[1] > _COASTS_S / 2:
-            self._steady = self.window, self.time_s, self.velocity, self.look, self.clothes
+            self._steady = self._now()
         self.surprise *= math.exp((self.time_s - time_s) / _SURPRISE_FADES_S)
         self.time_s = time_s
 

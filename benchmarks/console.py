@@ -84,7 +84,7 @@ def main() -> None:
         print(f"{name}: {statistics.mean(periods):.3f} cores ({', '.join(f'{cores:.3f}' for cores in periods)})")
     print(f"added: {sum(shown) / sum(alone) - 1:.1%}; frames dropped: {dropped:.0f} of {dropped + analysed:.0f}")
     if dropped > 0.02 * analysed:
-        print("the service could not keep up, so these figures do not count; run this on an idle machine")
+        raise SystemExit("the service could not keep up, so these figures do not count; run this on an idle machine")
     for activity in FLEET:
         gaps = gaps_s[activity]
         median_ms, high_ms = (1000 * statistics.quantiles(gaps, n=20)[i] for i in (9, 18))

@@ -145,3 +145,11 @@ def test_overlap_counts_pixels(boxes):
 def test_inside_agrees_with_opencv(corners, place):
     x, y = place % 20 + 0.4142, place // 20 + 0.7321
     assert inside(tuple(corners), x, y) == (cv2.pointPolygonTest(np.float32(corners), (x, y), False) > 0)
+
+
+def test_change_inside_a_mask_is_no_change():
+    sampler = Sampler(Settings(RULES, masks=(((0, 0), (0.4, 0), (0.4, 0.2), (0, 0.2)),)))
+    clocks = (cv2.putText(scene(), f"12:00:{second:02}", (10, 40), 0, 1.2, (0, 0, 0), 3) for second in range(5))
+    samples = [sampler.sample(ImageFrame(image, i, float(i))) for i, image in enumerate(clocks)]
+    assert [sample.changed for sample in samples[1:]] == [None] * 4
+    assert sampler.differs(ImageFrame(scene(("hopper", 400, 200, 40))))

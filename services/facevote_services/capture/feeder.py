@@ -11,8 +11,8 @@ from facevote.vision.sampling import Sampler
 from facevote.wire.sockets import Channel, Endpoint, Waiter
 from facevote.wire.worker_messages import (
     CONNECTING,
+    Attention,
     Introduce,
-    Occupied,
     PictureCut,
     PictureWanted,
     Sampled,
@@ -38,7 +38,7 @@ class Feeder:
         self._stream, self._final = "", False
         self._down: str | None = CONNECTING
         self._passed: list[tuple[int, float]] = []
-        self._occupied = False
+        self._attention = Attention(occupied=False, calm=False)
         self._sent_s = 0.0
         self.wanted = camera
         """The camera's settings. Another thread may replace them."""
@@ -50,7 +50,7 @@ class Feeder:
         return self._told
 
     def is_empty(self) -> bool:
-        return not self._occupied and self.sampler.still_for_s > _EMPTY_AFTER_S
+        return not self._attention.occupied and self.sampler.still_for_s > _EMPTY_AFTER_S
 
     def stream_down(self, reason: str, final: bool = False) -> None:
         self._down, self._final, self._told = reason, final, False
@@ -71,8 +71,8 @@ class Feeder:
         if sample is None:
             if len(self._passed) < _MOST_PASSED:
                 self._passed.append((frame.index, frame.time_s))
-            # Answers follow a sample within milliseconds, so there is rarely anything to read later than this.
-            if len(self._passed) <= 2 or self._occupied or began_s - self._sent_s > _TICK_S:
+            # Answers follow a sample within milliseconds. Any that are later are read before the next sample.
+            if len(self._passed) == 1 or began_s - self._sent_s > _TICK_S:
                 self._attend(began_s)
             return
         self._attend(began_s)
@@ -102,7 +102,7 @@ class Feeder:
         camera = self._camera = self.wanted
         self._analysis = camera.model_dump_json(include=set(Analysis.model_fields))
         self.sampler = Sampler(camera.settings(load_profile(camera.profile).rules))
-        self._told = False
+        self.sampler.calm, self._told = self._attention.calm, False
 
     def _attend(self, now_s: float) -> None:
         if self.wanted is not self._camera:
@@ -113,8 +113,8 @@ class Feeder:
                 case Introduce():
                     self._told = False
                     self.sampler.forget()
-                case Occupied(occupied):
-                    self._occupied = occupied
+                case Attention():
+                    self._attention, self.sampler.calm = message, message.calm
                 case PictureWanted(track, frame, box):
                     self._channel.send(PictureCut(camera.name, track, self._ring.picture(frame, box)))
         if not self._told or now_s - self._sent_s > _TICK_S:

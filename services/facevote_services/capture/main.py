@@ -15,16 +15,13 @@ from facevote.media.idle import IdleReader
 from facevote.media.video import Packet, Video
 from facevote.metrics import RECONNECTS
 from facevote.wire.worker_messages import ENDED
+from facevote_services.capture.batches import Batches
 from facevote_services.capture.feeder import Feeder
 from facevote_services.lifeline import Lifeline
 
 _BACKOFF_S = (0.5, 10.0)
 _STEADY_S = 10.0
 """A stream that lasted this long starts its backoff afresh."""
-_BATCH_S = 0.12
-"""An empty scene is decoded in batches this far apart. Waking for every frame, with cold caches, costs far more."""
-_WAITED_S = 0.003
-"""A read that took this long had to wait for the camera, so no packet is queued behind it."""
 _MOST_LAG_S = 1.0
 _log = logging.getLogger(__name__)
 
@@ -57,7 +54,7 @@ class Capture:
     def __init__(self, camera: CameraConfig, feeder: Feeder, lifeline: Lifeline) -> None:
         self._camera, self._feeder, self._lifeline = camera, feeder, lifeline
         self.frames = 0
-        self._caught_up = False
+        self._waited_s = 0.0
 
     def watch(self, source: Source) -> None:
         """Never returns."""
@@ -104,10 +101,12 @@ class Capture:
     def _read_live(self, source: Source) -> None:
         # Only TCP holds on to what is not read at once.
         batched = source.kind == "rtsp" and self._camera.transport == "tcp" and not self._camera.idle
+        batches = Batches()
         for frame in self._frames(source):
+            batches.note(frame.time_s, self._waited_s, time.monotonic())
             self._feeder.feed(frame)
-            if batched and self._caught_up and self._feeder.is_empty():
-                time.sleep(_BATCH_S)
+            if batched and (rest_s := batches.rest_s(self._feeder.sampler.next_look_s, time.monotonic())):
+                time.sleep(rest_s)
 
     def _frames(self, source: Source) -> Iterator[VideoFrame]:
         # Waiting for a camera is not being stuck. Opening one takes several exchanges, each with its own timeout.
@@ -120,7 +119,7 @@ class Capture:
                 ).decode
             asked_s = time.monotonic()
             for packet in video.packets():
-                self._caught_up = time.monotonic() - asked_s > _WAITED_S
+                self._waited_s = time.monotonic() - asked_s
                 for frame in decode(packet):
                     self._lifeline.beat(self._camera.timeout_s + 1)
                     self.frames += 1

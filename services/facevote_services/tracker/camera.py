@@ -16,7 +16,7 @@ from facevote.vision.jobs import Answer, SkinJob
 from facevote.vision.tracking import CameraTracker, Request
 from facevote.wire.hub_messages import BestPicture, CameraStatus, Observed
 from facevote.wire.sockets import Channel
-from facevote.wire.worker_messages import CONNECTING, ENDED, FromWorkers, Occupied, PictureCut, Sampled, StreamState
+from facevote.wire.worker_messages import CONNECTING, ENDED, Attention, FromWorkers, PictureCut, Sampled, StreamState
 from facevote_services.tracker.dispatch import Dispatcher
 from facevote_services.tracker.live import LiveStreams
 from facevote_services.tracker.outbox import Outbox
@@ -48,7 +48,7 @@ class Camera:
         self._capture = b""
         self._heard_s = self._fed_s = self._down_since_s = time.monotonic()
         self._online: bool | None = None
-        self._occupied: bool | None = None
+        self._attention: Attention | None = None
         self._newest: Sampled | None = None
         self._sampled: Sampled | None = None
         self._awaited, self._shown, self._complete = 0, True, True
@@ -78,7 +78,7 @@ class Camera:
             self._reconfigure(analysis)
         if capture != self._capture:
             # It may be a camera that was removed and added again, of which the hub has yet to be told anything.
-            self._capture, self._occupied, self._online = capture, None, None
+            self._capture, self._attention, self._online = capture, None, None
 
     def receive(self, sampled: Sampled, now_s: float) -> None:
         """Hold a sample until `analyse`. If another comes first, this one is dropped."""
@@ -219,8 +219,9 @@ class Camera:
         if frame.faces and not private:
             for wanted in self._pictures.choose(tracker, frame):
                 self._channel.send(wanted, self._capture)
-        if self._occupied != bool(alive) and self._channel.send(Occupied(bool(alive)), self._capture):
-            self._occupied = bool(alive)
+        attention = Attention(bool(alive), tracker.is_calm and self._name not in self._outbox.watching.previews)
+        if attention != self._attention and self._channel.send(attention, self._capture):
+            self._attention = attention
         if not self._shown:
             self._shown = True
             self._live.show(sampled, tracker, frame, private, self._complete and not self._awaited)

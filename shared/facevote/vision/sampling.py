@@ -9,7 +9,7 @@ from msgspec import Struct
 
 from facevote.vision.planes import Bytes, Planes, Size
 from facevote.vision.scaling import analysis_size
-from facevote.vision.settings import EARLY, Settings
+from facevote.vision.settings import EARLY, Polygon, Settings
 from facevote.vision.shape import head_peaks
 
 CELL_PX = 8
@@ -17,7 +17,7 @@ CELL_PX = 8
 STILL_SAMPLE_S = 1.0
 """A picture that does not change is still sampled this often, so that time moves on for its tracks."""
 _SETTLING_S = 0.3
-_STILL_LOOK_S = 0.11
+_STILL_LOOK_S, _CALM_LOOK_S = 0.11, 0.15
 _LEAST_CHANGE = 6.0
 """In grey levels, averaged over a cell; the camera's noise is added to it."""
 
@@ -56,12 +56,23 @@ class Sampler:
         self._size: Size = (0, 0)
         self._grid: Size = (0, 0)
         self._reference: Bytes | None = None
+        self._watched: Bytes | None = None
         self._noise = 0.0
+        self.calm = False
+        """No face needs following closely, so frames are wanted only about as often as they are scanned."""
         self._looked_s = self._sampled_s = self._changed_s = self._shaped_s = -math.inf
 
     @property
     def still_for_s(self) -> float:
         return self._looked_s - self._changed_s
+
+    @property
+    def next_look_s(self) -> float:
+        """Frames before this time will be passed over."""
+        interval_s = self._settings.pace.sample_s
+        if interval_s and (self.calm or self.still_for_s > _SETTLING_S):
+            interval_s = max(interval_s, _CALM_LOOK_S if self.calm else _STILL_LOOK_S)
+        return self._looked_s + EARLY * interval_s
 
     def forget(self) -> None:
         """The last sample was lost, so the next must count everything as changed."""
@@ -74,7 +85,7 @@ class Sampler:
     def sample(self, frame: Frame) -> Sample | None:
         pace, now_s = self._settings.pace, frame.time_s
         settled = self.still_for_s > _SETTLING_S and pace.sample_s > 0
-        if now_s - self._looked_s < EARLY * (max(pace.sample_s, _STILL_LOOK_S) if settled else pace.sample_s):
+        if now_s < self.next_look_s:
             return None
         self._looked_s = now_s
         glance = self._glance(frame)
@@ -93,13 +104,24 @@ class Sampler:
             self._source, self._reference = frame.size, None
             self._size = analysis_size(frame.size, self._settings.rules, self._settings.min_face_px, video=True)
             self._grid = -(-self._size[0] // CELL_PX), -(-self._size[1] // CELL_PX)
+            self._watched = _outside(self._settings.masks, self._grid) if self._settings.masks else None
         return frame.glance((2 * self._grid[0], 2 * self._grid[1]))
 
     def _changed(self, glance: Bytes) -> Bytes | None:
         if self._reference is None:
             return np.full(self._grid[::-1], 255, np.uint8)
         difference = cv2.resize(cv2.absdiff(glance, self._reference), self._grid, interpolation=cv2.INTER_LINEAR)
+        if self._watched is not None:
+            difference &= self._watched
         # Noise is the mean difference of the quietest recent frames: it falls at once, and rises slowly.
         self._noise = min(cv2.mean(difference)[0], self._noise + 0.02)
         changed = cv2.threshold(difference, _LEAST_CHANGE + 2 * self._noise, 255, cv2.THRESH_BINARY)[1]
         return changed if cv2.countNonZero(changed) else None  # type: ignore[return-value]
+
+
+def _outside(masks: tuple[Polygon, ...], grid: Size) -> Bytes:
+    """255 in the cells where change counts. A masked clock or screen then costs nothing."""
+    watched = np.full(grid[::-1], 255, np.uint8)
+    for mask in masks:
+        cv2.fillPoly(watched, [np.rint(np.multiply(mask, grid) - 0.5).astype(np.int32)], (0,))
+    return watched

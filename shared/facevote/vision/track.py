@@ -17,6 +17,7 @@ _COASTS_S = 0.7
 _SIZE_GAIN = 0.5
 _SURPRISE_FADES_S = 0.3
 _STEADY_SURPRISE = 0.15
+_CALM_AFTER_S, _CALM_SPEED = 1.5, 0.7
 
 
 class Track:
@@ -58,6 +59,10 @@ class Track:
     def speed(self) -> float:
         """In its own sizes a second."""
         return math.hypot(*self.velocity) / self.size
+
+    @property
+    def is_calm(self) -> bool:
+        return self.time_s - self.anchored_s > _CALM_AFTER_S and self.speed < _CALM_SPEED
 
     @property
     def growth(self) -> float:

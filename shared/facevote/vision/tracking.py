@@ -49,6 +49,11 @@ class CameraTracker:
     def votes_cast(self) -> Counter[tuple[Cue, bool]]:
         return self.roster.votes_cast
 
+    @property
+    def is_calm(self) -> bool:
+        """Whether every face would be followed as well from fewer frames."""
+        return all(track.is_calm for track in self.roster.followed())
+
     def reconfigure(self, settings: Settings) -> None:
         """Change masks, limits or pace, and keep the tracks."""
         self.roster.settings = settings

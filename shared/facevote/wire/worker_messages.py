@@ -50,10 +50,11 @@ class Introduce(Tagged, frozen=True):
     """A tracker does not know a capture's stream, and asks for its `StreamState`."""
 
 
-class Occupied(Tagged, frozen=True):
-    """Whether a camera has tracks. While it has none, its capture may save CPU at the cost of some delay."""
+class Attention(Tagged, frozen=True):
+    """What a camera needs. Without tracks its capture may go idle, and while it is calm it sends fewer frames."""
 
     occupied: bool
+    calm: bool
 
 
 class PictureWanted(Tagged, frozen=True):
@@ -97,4 +98,4 @@ class Done(Tagged, frozen=True):
 
 
 FromWorkers = StreamState | Sampled | PictureCut | Idle | Done
-ToCapture = Introduce | Occupied | PictureWanted
+ToCapture = Introduce | Attention | PictureWanted

@@ -90,7 +90,7 @@ def test_a_camera_added_again_says_again_that_it_is_offline(service):
         service.remove("again")
 
 
-def test_lost_packets_and_wild_timestamps_disturb_no_track(service, server, tmp_path):
+def test_lost_packets_and_wild_timestamps_disturb_no_track(service, server, clips, tmp_path):
     chance, frames, stamps = random.Random(8), itertools.count(), {}
 
     def lose(packet):
@@ -110,9 +110,10 @@ def test_lost_packets_and_wild_timestamps_disturb_no_track(service, server, tmp_
         keyframe = packet[12] & 31 == 28 and packet[13] & 31 == 5  # RFC 6184: a fragment of an IDR slice
         return None if keyframe and 60 < len(stamps) < 180 else packet
 
+    server.publish(clips / "sitter.mp4", "sitter")
     server.publish(write_clip(tmp_path / "empty.mp4", [scene()] * 25), "empty")
-    cameras = {"lossy": (lose, "camera"), "lossy and empty": (lose, "empty"), "restamped": (restamp, "camera")}
-    cameras["blinded"] = blind, "camera"
+    cameras = {"lossy": (lose, "sitter"), "lossy and empty": (lose, "empty"), "restamped": (restamp, "camera")}
+    cameras["blinded"] = blind, "sitter"
     with ExitStack() as stack:
         for name, (edit, path) in cameras.items():
             port = stack.enter_context(rtp_relay(server.port, edit))
@@ -126,7 +127,7 @@ def test_lost_packets_and_wild_timestamps_disturb_no_track(service, server, tmp_
         assert story(service, "lossy and empty") == ["camera.online"]
         durations = [event["duration_s"] for event in service.events("face.updated", "restamped")]
         assert durations == sorted(durations) and 0 < durations[0] < 3 < durations[-1] < len(stamps) / 20
-    server.unpublish("empty")
+    server.unpublish("empty"), server.unpublish("sitter")
 
 
 def test_a_stream_that_changes_size_keeps_its_zones_and_says_which_size(service, server, tmp_path):

@@ -54,6 +54,8 @@ def test_the_doorway(service, tmp_path):
         service.add("door", server.publish(clip, loop=False), offline_after_s=0)
         threading.Thread(target=watch, daemon=True).start()
         wait_until(lambda: any(event["type"] == "camera.offline" for event in listener.events), 90)
+        # Counted after the last frame, so the count of frames is then complete.
+        wait_until(lambda: service.metric("reconnects_total"))
         tracks = sum(event["type"] == "face.appeared" for event in listener.events)
         wait_until(lambda: scraped("facevote_tracks_total") == tracks and scraped("facevote_camera_up") == 0)
         assert scraped("up") == 1 and scraped("count(facevote_stage_latency_seconds_count > 0)") >= 5

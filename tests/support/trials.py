@@ -191,7 +191,7 @@ def overload(service, clip, worker, cameras, seconds):
 
 def three_subscribers(service, clip, seconds):
     """One is fast, one slow and one suspended. The fast one stays current, and the others catch up."""
-    with Listener(service) as fast, Listener(service, pause_s=0.2) as slow, Listener(service) as suspended:
+    with Listener(service) as fast, Listener(service, pause_s=1) as slow, Listener(service) as suspended:
         suspended.suspend()
         service.add("chatty", clip, loop=True, update_every_s=0.1)
         sizes, behind = [], 0
@@ -204,6 +204,7 @@ def three_subscribers(service, clip, seconds):
         suspended.resume()
         slow.pause_s = 0
         wait_until(lambda: fast.events == slow.events == suspended.events == events)
+    assert behind < 50 and sizes[-1] < 1.25 * sizes[0]
     return {"events": len(events), "fast behind by": behind, "slow behind by": slow_behind, "hub MB": sizes}
 
 

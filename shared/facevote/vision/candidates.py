@@ -44,7 +44,7 @@ def product(cells: Floats, skin: SkinRatios | None, heads: Floats | None, rules:
     if skin is not None:
         combined *= np.fmin(rules.skin_floor + (1 - rules.skin_floor) * skin(cells), 1)
     if heads is not None and len(heads):
-        combined *= rules.shape_floor + (1 - rules.shape_floor) * in_a_head(cells, heads)
+        combined[~in_a_head(cells, heads)] *= rules.shape_floor
     return combined
 
 

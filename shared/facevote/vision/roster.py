@@ -91,15 +91,15 @@ class Roster:
 
     def part_doubles(self, now_s: float) -> None:
         """Of two tracks on one face, one has jumped to it from a face that is now hidden behind it."""
-        visible = self.visible()
-        if len(visible) < 2:
-            return
-        windows = windows_at(visible, now_s)
-        for i, j in np.argwhere(overlap(windows[:, None], windows) > _SAME_FACE_OVERLAP).tolist():
-            if i < j and visible[i].visible and visible[j].visible:
-                jumper = max(visible[j], visible[i], key=lambda track: track.surprise)
-                jumper.fall_back()
-                self._lose(jumper)
+        visible = sorted(self.visible(), key=lambda track: track.window[0])
+        for i, left in enumerate(visible):
+            for right in visible[i + 1 :]:
+                if right.window[0] - left.window[0] > left.window[2]:
+                    break
+                if left.visible and right.visible and _on_one_face(left, right, now_s):
+                    jumper = max(left, right, key=lambda track: track.surprise)
+                    jumper.fall_back()
+                    self._lose(jumper)
 
     def end_overdue(self, now_s: float) -> None:
         for track in self.tracks:
@@ -164,16 +164,15 @@ class Roster:
         return lasted * self.settings.min_log_odds + (1 - lasted) * self.settings.plain_log_odds
 
     def _doubles_another(self, track: Track) -> bool:
-        x, y = track.window[:2]
-        near = [
-            other
-            for other in self.tracks
-            if other is not track
-            and (other.visible or (other.number is None and other.born_s < track.born_s))
-            and abs(other.window[0] - x) + abs(other.window[1] - y) < 2 * other.window[3]
-        ]
-        window = np.array(track.window, np.float32)
-        return bool(near) and bool((overlap(window, windows_at(near, track.time_s)) > _SAME_FACE_OVERLAP).any())
+        ahead = (other for other in self.tracks if other.visible or (not other.number and other.born_s < track.born_s))
+        return any(_on_one_face(track, other, track.time_s) for other in ahead)
+
+
+def _on_one_face(one: Track, other: Track, time_s: float) -> bool:
+    # Most pairs are far apart, and this test costs a twentieth of the exact one.
+    if math.dist(one.window[:2], other.window[:2]) > 0.7 * max(one.window[3], other.window[3]):
+        return False
+    return bool(overlap(*windows_at([one, other], time_s)) > _SAME_FACE_OVERLAP)
 
 
 def windows_at(tracks: list[Track], time_s: float) -> Floats:

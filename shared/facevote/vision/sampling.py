@@ -112,7 +112,7 @@ class Sampler:
             return np.full(self._grid[::-1], 255, np.uint8)
         difference = cv2.resize(cv2.absdiff(glance, self._reference), self._grid, interpolation=cv2.INTER_LINEAR)
         if self._watched is not None:
-            difference &= self._watched
+            difference = cv2.bitwise_and(difference, self._watched)
         # Noise is the mean difference of the quietest recent frames: it falls at once, and rises slowly.
         self._noise = min(cv2.mean(difference)[0], self._noise + 0.02)
         changed = cv2.threshold(difference, _LEAST_CHANGE + 2 * self._noise, 255, cv2.THRESH_BINARY)[1]

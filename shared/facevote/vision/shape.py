@@ -1,6 +1,7 @@
 """The shape cue: head-sized peaks of a silhouette."""
 
 import numpy as np
+from numpy.typing import NDArray
 
 from facevote.vision.planes import Bytes, Floats
 
@@ -36,10 +37,9 @@ def head_peaks(silhouette: Bytes) -> Floats:
     return np.array(heads, np.float32).reshape(-1, 4)
 
 
-def in_a_head(windows: Floats, heads: Floats) -> Floats:
-    """1 for each window that lies where a face would in one of the heads, and 0 for the others."""
-    face, head = windows[:, None], heads[None]
-    width = head[..., 2]
-    beside, below = np.abs(face[..., 0] - head[..., 0]), face[..., 1] - head[..., 1]
-    fits = (beside < 0.5 * width) & (np.abs(below - 0.2 * width) < 0.6 * width)
-    return (fits & (face[..., 2] < 1.3 * width) & (width < 3 * face[..., 2])).any(1).astype(np.float32)
+def in_a_head(windows: Floats, heads: Floats) -> NDArray[np.bool_]:
+    """Whether each window lies where a face would in one of the heads."""
+    # The least and the most centre x, centre y and width of a face, for each head.
+    bounds = [((x - w / 2, y - 0.4 * w, w / 3), (x + w / 2, y + 0.8 * w, 1.3 * w)) for x, y, w, _ in heads.tolist()]
+    limits, faces = np.array(bounds, np.float32).reshape(-1, 2, 3), windows[:, None, :3]
+    return ((limits[:, 0] < faces) & (faces < limits[:, 1])).all(2).any(1)

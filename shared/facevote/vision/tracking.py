@@ -52,7 +52,7 @@ class CameraTracker:
     @property
     def is_calm(self) -> bool:
         """Whether every face would be followed as well from fewer frames."""
-        return all(track.is_calm for track in self.roster.followed())
+        return all(track.is_calm and track.visible for track in self.roster.tracks)
 
     def reconfigure(self, settings: Settings) -> None:
         """Change masks, limits or pace, and keep the tracks."""

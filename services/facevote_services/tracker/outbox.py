@@ -24,6 +24,8 @@ MAX_EVENTS = 100_000
 """With this many unacknowledged, analysis pauses. No event is ever dropped."""
 _MAX_PICTURE_BYTES = 32 * 2**20
 """With this much unacknowledged, further pictures are given up."""
+_HOLD_S = 5.0
+"""A track's first picture goes at once. Later ones wait this long, or until it ends, and only the newest goes."""
 _BATCH, _IN_FLIGHT = 128, 1024
 _RETRY_S = 0.05
 
@@ -38,6 +40,8 @@ class Outbox:
         self._items: deque[tuple[Observed | BestPicture, float]] = deque()
         self._stored = self._sent = self._stored_at_last_report = 0
         self._picture_bytes = 0
+        self._unpictured: set[tuple[str, int | None]] = set()
+        self._held: dict[tuple[str, int | None], tuple[BestPicture, float]] = {}
         self._hub_paused = False
         self._report_at_s = self._watching_until_s = -math.inf
 
@@ -56,6 +60,22 @@ class Outbox:
         return self._report_at_s
 
     def add(self, item: Observed | BestPicture, read_at_s: float) -> None:
+        if isinstance(item, BestPicture):
+            track: tuple[str, int | None] = item.camera, item.track
+            if track not in self._unpictured:
+                _, since_s = self._held.get(track, (item, read_at_s))
+                self._held[track] = item, since_s
+                return
+            self._unpictured.remove(track)
+        elif item.event.type == "face.appeared":
+            self._unpictured.add((item.event.camera, item.event.track))
+        elif item.event.type == "face.left":
+            self._unpictured.discard(track := (item.event.camera, item.event.track))
+            if track in self._held:
+                self._queue(*self._held.pop(track))
+        self._queue(item, read_at_s)
+
+    def _queue(self, item: Observed | BestPicture, read_at_s: float) -> None:
         if isinstance(item, BestPicture):
             if self._picture_bytes > _MAX_PICTURE_BYTES:
                 self._meter.count(PICTURES_UNSENT)
@@ -77,6 +97,8 @@ class Outbox:
     def flush(self, now_s: float, cameras: Callable[[], list[CameraStatus]]) -> None:
         """Send what is new and, when a heartbeat is due, what the hub has failed to acknowledge since the last."""
         if now_s >= self._report_at_s:
+            for track in [track for track, (_, since_s) in self._held.items() if now_s - since_s > _HOLD_S]:
+                self._queue(*self._held.pop(track))
             if self._stored == self._stored_at_last_report:
                 self._sent = self._stored
             self._stored_at_last_report = self._stored

@@ -37,13 +37,6 @@ class Planes(Struct, frozen=True, array_like=True):
     def size(self) -> Size:
         return self.luma.shape[1], self.luma.shape[0]
 
-    def to_image(self) -> Bytes:
-        """A BGR image, taking the planes as full-range BT.601."""
-        chroma = cv2.resize(self.chroma, self.size, interpolation=cv2.INTER_LINEAR)
-        colour = np.empty((*self.luma.shape, 3), np.uint8)
-        cv2.mixChannels([self.luma, chroma], [colour], [0, 0, 2, 1, 1, 2])
-        return cv2.cvtColor(colour, cv2.COLOR_YCrCb2BGR)  # type: ignore[return-value]
-
     def cropped(self, rect: Rect) -> "Planes":
         """A view of a rectangle whose four numbers are even."""
         x, y, width, height = rect

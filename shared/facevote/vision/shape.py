@@ -1,5 +1,7 @@
 """The shape cue: head-sized peaks of a silhouette."""
 
+from typing import Any
+
 import numpy as np
 from numpy.typing import NDArray
 
@@ -40,6 +42,7 @@ def head_peaks(silhouette: Bytes) -> Floats:
 def in_a_head(windows: Floats, heads: Floats) -> NDArray[np.bool_]:
     """Whether each window lies where a face would in one of the heads."""
     # The least and the most centre x, centre y and width of a face, for each head.
-    bounds = [((x - w / 2, y - 0.4 * w, w / 3), (x + w / 2, y + 0.8 * w, 1.3 * w)) for x, y, w, _ in heads.tolist()]
+    bounds = [((x - w / 2, y - 0.4 * w, w / 3), (x + w / 2, y + 0.8 * w, 1.3 * w)) for x, y, w, *_ in heads.tolist()]
     limits, faces = np.array(bounds, np.float32).reshape(-1, 2, 3), windows[:, None, :3]
-    return ((limits[:, 0] < faces) & (faces < limits[:, 1])).all(2).any(1)
+    within: Any = (limits[:, 0] < faces) & (faces < limits[:, 1])
+    return within.all(2).any(1)

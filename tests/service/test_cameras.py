@@ -112,15 +112,18 @@ def test_lost_packets_and_wild_timestamps_disturb_no_track(service, server, clip
 
     server.publish(clips / "sitter.mp4", "sitter")
     server.publish(write_clip(tmp_path / "empty.mp4", [scene()] * 25), "empty")
-    cameras = {"lossy": (lose, "sitter"), "lossy and empty": (lose, "empty"), "restamped": (restamp, "camera")}
+    cameras = {"lossy": (lose, "camera"), "lossy and empty": (lose, "empty"), "restamped": (restamp, "camera")}
     cameras["blinded"] = blind, "sitter"
     with ExitStack() as stack:
         for name, (edit, path) in cameras.items():
             port = stack.enter_context(rtp_relay(server.port, edit))
-            service.add(name, f"rtsp://127.0.0.1:{port}/{path}", update_every_s=0.1, timeout_s=3)
+            service.add(
+                name, f"rtsp://127.0.0.1:{port}/{path}", update_every_s=0.1, timeout_s=3 if edit is blind else 5
+            )
         # What comes before the first keyframe, 25 frames at the most, is damaged too.
         wait_until(lambda: len(stamps) > 215 and service.metric("frames_damaged_total", camera="lossy") > 25)
         wait_until(lambda: service.camera("lossy")["faces"])
+        assert [event for event in service.events("face.left") if event["camera"] in cameras] == []
         assert story(service, "lossy") == story(service, "restamped") == ["camera.online", "face.appeared"]
         assert story(service, "blinded") == story(service, "lossy")
         assert service.metric("frames_damaged_total", camera="blinded") > 70

@@ -110,7 +110,7 @@ def list_cameras(json: Json = False, url: Url = DEFAULT_URL, token: Token = None
     """Show every camera and how it is doing."""
     found = _service(url, token, data_dir).request("GET", "/api/cameras")
     if json:
-        print(msgspec.json.encode(found).decode())
+        typer.echo(msgspec.json.encode(found))
     elif not found["cameras"]:
         print("no cameras; add one with `facevote camera add NAME SOURCE`")
     else:
@@ -146,7 +146,7 @@ def probe(
             raise FacevoteError(f"cannot write {output}: {error.strerror}") from None
     if json:
         facts = {key: value for key, value in msgspec.structs.asdict(found).items() if key != "jpeg"}
-        print(msgspec.json.encode(facts).decode())
+        typer.echo(msgspec.json.encode(facts))
     else:
         rate = f", {found.fps:.4g} fps" if found.fps else ""
         print(f"{found.source}: {found.codec}, {found.width}x{found.height}{rate}")

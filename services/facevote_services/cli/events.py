@@ -27,7 +27,8 @@ class Format(StrEnum):
 def events(
     url: Url = DEFAULT_URL,
     since: Annotated[
-        int | None, typer.Option(min=0, max=MAX_SEQ, help="Start after this seq; 0 replays the whole log.")
+        int | None,
+        typer.Option(min=0, max=MAX_SEQ, metavar="SEQ", help="Start after this seq; 0 replays the whole log."),
     ] = None,
     camera: Annotated[list[str] | None, typer.Option(help="Only this camera. Repeat it for more.")] = None,
     types: Annotated[list[str] | None, typer.Option("--type", help="Only this type, such as face.appeared.")] = None,
@@ -59,7 +60,7 @@ def events(
     with Subscription(service, since, camera) as subscription, suppress(KeyboardInterrupt):
         for event in subscription:
             if not types or event.type in types:
-                print(msgspec.json.encode(event).decode() if json else describe(event), flush=True)
+                typer.echo(msgspec.json.encode(event) if json else describe(event))
 
 
 def describe(event: Event) -> str:

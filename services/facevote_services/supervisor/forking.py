@@ -8,7 +8,7 @@ import os
 import signal
 import socket
 import struct
-from multiprocessing import forkserver
+from multiprocessing import forkserver, resource_tracker
 from multiprocessing.connection import Connection
 from pathlib import Path
 from typing import Any
@@ -23,7 +23,13 @@ def start_fork_server() -> None:
     # The server is started as `python -c`, which would otherwise import from the working directory.
     os.environ["PYTHONSAFEPATH"] = "1"
     _context.set_forkserver_preload(["facevote_services.supervisor.child"])
-    forkserver.ensure_running()
+    # The server inherits the block, so Ctrl-C cannot end it while it imports. Starting the tracker would lift it.
+    resource_tracker.ensure_running()
+    before = signal.pthread_sigmask(signal.SIG_BLOCK, {signal.SIGINT})
+    try:
+        forkserver.ensure_running()
+    finally:
+        signal.pthread_sigmask(signal.SIG_SETMASK, before)
 
 
 def fork(title: str, module: str, arguments: tuple[Any, ...], claim: Path) -> tuple[int | None, Connection]:

@@ -28,7 +28,7 @@ def preview(planes: Planes, hidden: list[Window] | None, longest_px: int) -> byt
 
 
 def _coloured(planes: Planes) -> Bytes:
-    """Like `Planes.to_image` with coarser colour, in a quarter of the time. OpenCV's NV12 has video's narrow range."""
+    """A BGR image. The planes are full-range, and OpenCV's NV12 has video's narrow range."""
     luma = cv2.convertScaleAbs(planes.luma, alpha=219 / 255, beta=16)
     chroma = cv2.convertScaleAbs(planes.chroma, alpha=224 / 255, beta=128 * 31 / 255)
     return cv2.cvtColorTwoPlane(luma, chroma, cv2.COLOR_YUV2BGR_NV12)  # type: ignore[return-value]

@@ -6,6 +6,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 from facevote.errors import FacevoteError, SourceError
+from facevote.files.listing import files_in, identity
 from facevote.media.address import Source, parse_source
 from facevote.media.containers import CONTAINERS, container_for
 from facevote.media.photo import is_photo
@@ -62,7 +63,7 @@ def plan_batch(paths: Sequence[str], output: str | None = None, *, overwrite: bo
     into_folder = not single or os.path.isdir(place) or output.endswith(("/", os.sep))  # noqa: PTH112
     if into_folder and found and os.path.isfile(place):  # noqa: PTH113
         raise refusal(place, "it is a file, but the output of several files or a folder is a folder; name one")
-    inputs = {_identity(Path(_file_source(name).target)) for name, _ in found} - {None}
+    inputs = {identity(Path(_file_source(name).target)) for name, _ in found} - {None}
     taken: set[str] = set()
     for name, relative in found:
         source = _file_source(name)
@@ -72,7 +73,7 @@ def plan_batch(paths: Sequence[str], output: str | None = None, *, overwrite: bo
                 _open_as_video(source)
             target = _free_name(place / relative, photo, taken) if into_folder else place
             (check_photo_name if photo else container_for)(target)
-            if _identity(target) in inputs:
+            if identity(target) in inputs:
                 raise refusal(target, "it is also an input, and would be lost; choose another output")
             check_free(target, overwrite=overwrite)
             if into_folder:
@@ -98,18 +99,9 @@ def _output_path(text: str) -> Path:
 
 
 def _walk(folder: Path, output: Path | None, batch: Batch) -> Iterator[Path]:
-    """In the order of their names, without hidden files or the output of an earlier run."""
-    try:
-        paths = sorted(path for path in folder.iterdir() if not path.name.startswith("."))
-        folders = {path for path in paths if path.is_dir() and not path.is_symlink()}
-    except OSError as error:
-        batch.errors.append(refusal(folder, f"{str(error.strerror).lower()}; check the folder's permissions"))
-        return
-    for path in paths:
-        if path in folders:
-            if output is None or _identity(path) != _identity(output):
-                yield from _walk(path, output, batch)
-        elif path.suffix.lower() in _MEDIA_SUFFIXES or is_photo(path) or _is_video(path):
+    """Its photos and videos, without the output of an earlier run."""
+    for path in files_in(folder, output, batch.errors.append):
+        if path.suffix.lower() in _MEDIA_SUFFIXES or is_photo(path) or _is_video(path):
             yield path
         else:
             batch.skipped.append(parse_source(path))
@@ -127,15 +119,6 @@ def _is_video(path: Path) -> bool:
     except SourceError:
         return False
     return True
-
-
-def _identity(path: Path) -> tuple[int, int] | None:
-    """The same for every name of a file, through links of both kinds."""
-    try:
-        status = path.stat()
-    except OSError:
-        return None
-    return status.st_dev, status.st_ino
 
 
 def _free_name(path: Path, photo: bool, taken: set[str]) -> Path:

@@ -9,6 +9,7 @@ import cv2
 import numpy as np
 
 from facevote.errors import FacevoteError
+from facevote.files.listing import files_in
 from facevote.media.photo import is_photo, read_photo
 from facevote.skin.face_labels import LabelledFace, labels_from_faces, read_face_labels
 from facevote.skin.lines import read_lines
@@ -37,12 +38,11 @@ class PhotoSet:
             )
 
 
-def photos_in(folder: Path) -> list[Path]:
+def photos_in(folder: Path, without: Path | None = None) -> list[Path]:
     """The photos in and below a folder, without hidden files. A damaged photo is listed, so that reading names it."""
     if not folder.is_dir():
         raise FacevoteError(f"{folder}: is not a folder; check the path")
-    visible = (path for path in folder.rglob("*") if not any(part[0] == "." for part in path.relative_to(folder).parts))
-    photos = sorted(path for path in visible if path.suffix.lower() in _PHOTO_SUFFIXES or is_photo(path))
+    photos = [path for path in files_in(folder, without) if path.suffix.lower() in _PHOTO_SUFFIXES or is_photo(path)]
     if not photos:
         raise FacevoteError(f"{folder}: holds no photos; check the path")
     return photos
@@ -53,10 +53,10 @@ def with_masks(photos: Path, masks: Path) -> PhotoSet:
     if photos.resolve() == masks.resolve():
         raise FacevoteError(f"{masks}: is given for both photos and masks; keep the masks in a folder of their own")
     by_name = defaultdict(list)
-    for mask in _outside(photos, masks):
+    for mask in photos_in(masks, without=photos):
         by_name[mask.stem.casefold()].append(mask)
     entries = []
-    for photo in _outside(masks, photos):
+    for photo in photos_in(photos, without=masks):
         found = by_name[photo.stem.casefold()]
         if len(found) > 1:
             found = [mask for mask in found if mask.parent == masks / photo.parent.relative_to(photos)] or found
@@ -75,13 +75,6 @@ def with_faces(photos: Path, labels: Path) -> PhotoSet:
             raise FacevoteError(f"{labels}: names {name}, which is not in {photos}; check the folder")
         entries.append((path, faces))
     return PhotoSet(entries)
-
-
-def _outside(other: Path, folder: Path) -> list[Path]:
-    """A folder's photos, less those of another that lies within it."""
-    inner = other.resolve()
-    nested = inner.is_relative_to(folder.resolve())
-    return [path for path in photos_in(folder) if not (nested and path.parent.resolve().is_relative_to(inner))]
 
 
 def _read_mask(path: Path, photo: Path, image: Bytes) -> Bytes:

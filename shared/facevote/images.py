@@ -7,6 +7,7 @@ import cv2
 import numpy as np
 
 from facevote.errors import SourceError
+from facevote.media.limits import MAX_PHOTO_PIXELS
 from facevote.vision.planes import Bytes, Planes, Size, shrink
 
 
@@ -40,6 +41,8 @@ def checked_pixels(image: Any) -> Bytes:
         image = image[..., 0] if image.shape[2] == 1 else image[..., :3]
     if not image.size or image.ndim not in (2, 3) or image.shape[2:] not in ((), (3,)):
         raise SourceError(f"an image must have the shape (height, width) or (height, width, 3), not {image.shape}")
+    if image.shape[0] * image.shape[1] > MAX_PHOTO_PIXELS:
+        raise SourceError(f"the image has over {MAX_PHOTO_PIXELS // 10**6} million pixels; scale it down")
     if image.dtype == np.uint16:
         # Sensors of 10 or 12 bits leave the top bits empty.
         image = (image >> max(int(image.max()).bit_length() - 8, 0)).astype(np.uint8)

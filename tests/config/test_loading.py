@@ -45,6 +45,8 @@ def test_a_file_as_users_save_it_reads_as_a_clean_one(tmp_path, saved):
         (CLEAN.encode("utf-16"), "save it as UTF-8"),
         (CLEAN + r'skin_model = "C:\Users\me"', "single quotes"),
         (CLEAN.replace('"hunter2"', '{env = "FACEVOTE_NOT_SET"}'), "FACEVOTE_NOT_SET is not set"),
+        (CLEAN.replace('"hunter2"', "“hunter2”"), "curly quotes"),
+        (CLEAN.replace("= 9000", "=\xa09000"), "no-break space"),
         ("#" * (MAX_CONFIG_BYTES + 1), "limit"),
     ],
     ids=lambda value: str(value)[:20],

@@ -71,6 +71,7 @@ def test_a_photo_too_large_for_one_pass_has_each_face_once():
         (TWO[:0], "shape"),
         (TWO.transpose(2, 0, 1), "shape"),
         (TWO[None], "shape"),
+        (np.broadcast_to(np.uint16(0), (40_000, 40_000, 3)), "260 million"),
     ],
 )
 def test_a_bad_image_is_refused_with_its_cause(image, cause):

@@ -29,8 +29,7 @@ def load_config(path: Path) -> ServiceConfig:
     except UnicodeDecodeError:
         raise ConfigError(f"{path}: not UTF-8 text, which TOML requires; save it as UTF-8") from None
     except tomllib.TOMLDecodeError as error:
-        advice = "; put a path with backslashes in 'single quotes'" if "\\" in str(error) or "hex" in str(error) else ""
-        raise ConfigError(f"{path}: not valid TOML: {error}{advice}") from None
+        raise ConfigError(f"{path}: not valid TOML: {error}{_advice(str(error), data.decode())}") from None
     except ConfigError as error:
         raise ConfigError(f"{path}: {error}") from None
 
@@ -59,6 +58,15 @@ def sections_in(annotation: Any) -> Iterator[type[BaseModel]]:
         yield annotation
     for argument in get_args(annotation):
         yield from sections_in(argument)
+
+
+def _advice(error: str, text: str) -> str:
+    if "\\" in error or "hex" in error:
+        return "; put a path with backslashes in 'single quotes'"
+    line = re.search(r"at line (\d+)", error)
+    if line and re.search("[\xa0“”„‘’]", text.split("\n")[int(line[1]) - 1]):
+        return "; that line has curly quotes or a no-break space, as pasted text often does, so type it again"
+    return ""
 
 
 def _suggest(model: type[BaseModel], place: tuple[int | str, ...]) -> str:

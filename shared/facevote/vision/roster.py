@@ -18,7 +18,7 @@ from facevote.vision.voting import Cue, Vote
 
 MAX_TRACKS = 1000
 _HYSTERESIS = 1.0
-_KEPT_SHARE = 0.7
+_KEPT_SHARE = 0.65
 """A track is lost when its log-odds fall below this share of its usual ones: what is left is hair, or a sliver."""
 _USUAL_SETTLES_S = 1.0
 _DOUBTFUL_S = 2.0

@@ -11,7 +11,7 @@ from facevote.vision.voting import Ballot
 Colour = tuple[float, float, float]
 """Y, Cb and Cr."""
 
-_VELOCITY_SETTLES_S = 0.2
+_VELOCITY_SETTLES_S = 0.27
 _COASTS_S = 0.7
 """How long an unseen face is taken to keep its velocity."""
 _SIZE_GAIN = 0.5
@@ -105,8 +105,9 @@ class Track:
     def take_over(self, earlier: "Track") -> None:
         self.number, self.born_s, self._first_size = earlier.number, earlier.born_s, earlier._first_size
         self._anchor, self.anchored_s = earlier._anchor, earlier.anchored_s
-        if self.time_s - earlier.seen_s < _COASTS_S:
-            self.velocity = earlier.velocity
+        if 0 < (gap_s := self.time_s - earlier.verified_s) < _COASTS_S:
+            (x, y, *_), (from_x, from_y, *_) = self.window, earlier.verified_window
+            self.velocity = (x - from_x) / gap_s, (y - from_y) / gap_s
 
     def rescale(self, across: float, down: float) -> None:
         x, y, width, height = self.window
@@ -126,7 +127,7 @@ class Track:
 
     def _steer(self, across: float, down: float, over_s: float) -> None:
         """Change the velocity for an error of position that built up over some time."""
-        rate = 1 / (over_s + _VELOCITY_SETTLES_S)
+        rate = 1 / max(over_s, _VELOCITY_SETTLES_S)
         self.velocity = self.velocity[0] + rate * across, self.velocity[1] + rate * down
         self.surprise += math.hypot(across, down) / self.size
 

@@ -85,7 +85,9 @@ def _join(address: str, namespace: str) -> None:
     except (OSError, RuntimeError, ValueError, ray.exceptions.RayError) as error:
         cause = " ".join(str(error).split()).rstrip(".")
         raise FacevoteError(f"cannot join Ray at {address}: {cause}; run this on one of the cluster's nodes") from None
-    signal.signal(signal.SIGTERM, on_sigterm)
+    finally:
+        # Ray has put its own handler there, even if it failed.
+        signal.signal(signal.SIGTERM, on_sigterm)
 
 
 class _HubLink:

@@ -59,6 +59,8 @@ class Rules:
     """The vote of a head-sized peak."""
     sure_strength: float = 0.4
     """In a photo, a candidate of this strength is verified whatever the budget for weak ones."""
+    faint_strength: float = 0.0
+    """In video, a weaker candidate is not verified: if it is a face, a later frame will show it better."""
     plain_log_odds: float = 2.0
     """In video, a face with these log-odds starts a track at first sight. A lesser one must last a while."""
 

@@ -108,7 +108,8 @@ class Scanning:
         claimed, budget = self._match(found, votes, scan), roster.settings.pace.weak_candidates
         fresh: list[Track] = []
         for i, (window, strength) in enumerate(zip(found.windows.tolist(), found.strength.tolist(), strict=True)):
-            if (strength < _STRONG and len(fresh) >= budget) or len(roster.tracks) + len(fresh) >= MAX_TRACKS:
+            least = rules.faint_strength if len(fresh) < budget else _STRONG
+            if strength < least or len(roster.tracks) + len(fresh) >= MAX_TRACKS:
                 break
             if i not in claimed and roster.watches(*window[:2]):
                 fresh.append(Track(tuple(window), scan.time_s))

@@ -17,7 +17,7 @@ from facevote.vision.verdicts import read_verdicts
 _DOUBTFUL_MATCH = 0.85
 _MOVED_SIZES = 0.15
 _YOUNG_S = 0.5
-_CALM_SLOWDOWN = 4
+_CALM_SLOWDOWN = 8
 _SEARCHED_S = 0.3
 """How long the verifier goes on looking for a lost face. After that it is left to the scans."""
 _TRUSTED_VERDICT = -0.5

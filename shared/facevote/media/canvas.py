@@ -35,6 +35,9 @@ class Canvas:
         """Replace a video frame's whole picture with a BGR or grey image."""
         assert self.from_bgr is not None
         for plane, row in zip(self.planes, self.from_bgr, strict=True):
-            pixels = cv2.resize(image, plane.shape[::-1], interpolation=cv2.INTER_AREA).astype(np.float32)
-            weights = row if image.ndim == 3 else np.array([row[:3].sum(), row[3]])
-            plane[:] = cv2.transform(pixels, weights[None]).clip(0, np.iinfo(plane.dtype).max).round()
+            pixels, top = cv2.resize(image, plane.shape[::-1], interpolation=cv2.INTER_AREA), np.iinfo(plane.dtype).max
+            if image.ndim == 2:
+                levels = np.arange(256) * row[:3].sum() + row[3]
+                plane[:] = cv2.LUT(pixels, levels.clip(0, top).round().astype(plane.dtype))
+            else:
+                plane[:] = cv2.transform(pixels.astype(np.float32), row[None]).clip(0, top).round()

@@ -4,6 +4,7 @@ import io
 from pathlib import Path
 from typing import Any
 
+import numpy as np
 from PIL import Image
 
 from facevote.media.whole_file import refusal, whole_file
@@ -34,7 +35,8 @@ def write_photo(path: Path, image: Bytes, *, like: Path | None = None, overwrite
     """Write a BGR or grey image, whole or not at all. `like` is the photo that it was read from, and stands in for."""
     check_photo_name(path)
     kind, options = PHOTO_FORMATS[path.suffix.lower()]
-    picture = Image.fromarray(image if image.ndim == 2 else image[..., ::-1])
+    mode, order = ("L", "L") if image.ndim == 2 else ("RGB", "BGR")
+    picture = Image.frombuffer(mode, image.shape[1::-1], np.ascontiguousarray(image), "raw", order, 0, 1)
     if like is not None:
         with Image.open(like) as original:
             # The further pictures of a phone's JPEG (MPO) or HEIC are previews and depth maps, which must go.

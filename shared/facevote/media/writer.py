@@ -32,6 +32,8 @@ _ENCODER_OPTIONS = {
 }
 # Each of an encoder's threads holds frames of its own, and more than this gain little.
 _ENCODER_THREADS = 8
+_HELD_PIXELS = 100_000_000
+"""Larger frames get fewer threads and a shorter look ahead, so that the encoder holds about this much."""
 _FINE_TICK = Fraction(1, 90_000)
 _USUAL_RATE, _HIGHEST_RATE = Fraction(25), 500
 _SMALLEST_HEVC_PX = 64
@@ -124,9 +126,12 @@ class VideoWriter:
 
         # With B-frames, FFmpeg's MP4 muxer gets the length of a variable-rate file wrong, and AVI loses their times.
         options = _ENCODER_OPTIONS[codec] | {"bf": "0"}
+        held = _HELD_PIXELS // (width * height)
+        if held < _ENCODER_THREADS:
+            options["rc-lookahead"] = str(held)
         stream = cast(VideoStream, self._output.add_stream(codec, self._rate, options, time_base=self._tick))
         stream.width, stream.height, stream.pix_fmt = width, height, self._pixel_format
-        stream.thread_type, stream.thread_count = "FRAME", _ENCODER_THREADS
+        stream.thread_type, stream.thread_count = "FRAME", min(max(held, 2), _ENCODER_THREADS)
         aspect = Fraction(frame.layout.unturned_size[0], stored[0])
         if (declared := described.sample_aspect_ratio) and abs(declared - aspect) * raw.width < 1:
             aspect = declared  # The frame's size is rounded to whole pixels.

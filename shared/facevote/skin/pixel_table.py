@@ -15,8 +15,9 @@ _LABEL_COLUMNS = {"label", "skin", "isskin", "class", "target", "y"}
 _SKIN = {"1", "skin", "true", "yes"}
 # 2 is the UCI Skin Segmentation table's word for non-skin.
 _OTHER = {"0", "2", "-1", "nonskin", "notskin", "other", "false", "no"}
-_CODES = {str(code) for code in range(256)}
+_CODES = {str(code): code for code in range(256)}
 _COMMENT = re.compile(r"\s*#(?![A-Z/0]+[!?]|N/A)")  # but not a spreadsheet's #DIV/0!
+_is_plain = re.compile(r"\d+([\t;, ])\d+\1\d+\1\w+", re.ASCII).fullmatch
 _is_number = re.compile(r"[-+]?\d+([.,]\d*)?([eE][-+]?\d+)?").fullmatch
 
 
@@ -31,31 +32,34 @@ def read_pixel_table(path: Path, lines: Sequence[str], order: str | None = None)
     header = next((at for at, (_, cells) in enumerate(rows[:first]) if len(_channel_columns(cells)) > 2), None)
     names = None if header is None else rows[header][1]
     columns = _columns(path, names, order)
-    width = len(names) if names else 4
+    width, channels, last = len(names) if names else 4, columns[:3], max(columns)
     pixels, labels = [], []
     for number, cells in rows[first if header is None else header + 1 :]:
         if cells == names:
             continue
-        if not max(columns) < len(cells) <= width:
+        if not last < len(cells) <= width:
             raise FacevoteError(f"{path}, line {number}: does not have {width} values; correct the row")
-        *colour, label = (_word(cells[column]) for column in columns)
-        for column, value in zip(columns, colour, strict=False):
-            if value not in _CODES:
+        for column in channels:
+            if (code := _CODES.get(_word(cells[column]))) is None:
                 raise FacevoteError(f"{path}, line {number}: {cells[column]!r} is not a whole number from 0 to 255")
+            pixels.append(code)
+        label = _word(cells[columns[3]])
         if label not in _SKIN and label not in _OTHER:
             raise FacevoteError(
                 f"{path}, line {number}: the label {cells[columns[3]]!r} is unknown; use 1 for skin and 0"
             )
-        pixels.append([int(value) for value in colour])
         labels.append(label)
     if {"0", "2"} <= set(labels):
         raise FacevoteError(f"{path}: has both 0 and 2 as labels, so skin is unclear; use 1 for skin and 0")
-    colours, skin = np.array(pixels, np.uint8), np.isin(labels, list(_SKIN))
+    colours, skin = np.array(pixels, np.uint8).reshape(-1, 3), np.isin(labels, list(_SKIN))
     return Samples(colours[skin], colours[~skin], float(skin.mean()))
 
 
 def _rows(path: Path, lines: Sequence[str]) -> Iterator[tuple[int, list[str]]]:
     for number, line in enumerate(lines, 1):
+        if plain := _is_plain(line):  # Nearly every row is, and a CSV reader for each takes several times as long.
+            yield number, line.split(plain[1])
+            continue
         if _COMMENT.match(line):
             line = line.lstrip().removeprefix("#")
             if len(_channel_columns(re.split(r"[\s;,|]+", line))) < 3:  # NumPy writes its header as a comment

@@ -52,6 +52,8 @@ class Mirror(BaseHTTPRequestHandler):
 
 
 if __name__ == "__main__":
+    if not (SOURCE.isdigit() or cv2.VideoCapture(SOURCE).isOpened()):
+        sys.exit(f"{SOURCE} cannot be opened. {__doc__}")
     with HTTPServer(("127.0.0.1", 0), Mirror) as server, contextlib.suppress(KeyboardInterrupt):
         print(f"Open http://127.0.0.1:{server.server_port}{PATH}", flush=True)
         server.serve_forever()

@@ -22,6 +22,11 @@ def test_a_mistake_points_to_the_help(facevote):
     assert result.returncode == 2 and result.stderr.endswith("'PATH...' (see `facevote detect --help`)\n")
 
 
+def test_a_config_file_is_not_taken_for_a_camera(facevote, tmp_path):
+    result = facevote("run", "facevote.toml", "--port", "0", "--data-dir", tmp_path, timeout=60)
+    assert result.returncode == 1 and "put --config before it" in result.stderr
+
+
 def test_a_name_that_the_terminal_cannot_show_is_escaped(facevote, clip, tmp_path):
     (tmp_path / "玄.mp4").symlink_to(clip)
     environment = os.environ | {"PYTHONIOENCODING": "ascii"}

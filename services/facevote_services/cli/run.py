@@ -74,6 +74,8 @@ def service_config(
         named = None if _is_file(text) else _NAMED.fullmatch(text)
         name, source = named.groups() if named else (None, text)
         path = parse_source(source).path
+        if path and path.suffix.lower() == ".toml":
+            raise ConfigError(f"{path}: a config file is no camera; put --config before it")
         name = name or _unused(path.stem[:60].strip() if path else "camera", {camera.name for camera in cameras})
         cameras.append(validate(CameraConfig, {"name": name, "source": source, "loop": loop}))
     for camera in cameras:

@@ -145,8 +145,10 @@ def mask(
     soft: Annotated[bool, Option("--soft", help="Write the likelihood as grey, not the decision.")] = False,
 ) -> None:
     """Write the skin mask of a photo or video."""
+    from facevote.profiles import use_one_thread
     from facevote.skin.masks import write_mask
 
+    use_one_thread()
     _check_output(output, source, model)
     write_mask(_table(model), source, output, adapt=adapt, soft=soft)
 

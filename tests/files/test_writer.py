@@ -191,3 +191,10 @@ def test_pages_are_not_dropped_in_silence(tmp_path):
     page.save(source := tmp_path / "a.tif", save_all=True, append_images=[page])
     with pytest.raises(FacevoteError, match="several pages"):
         write_photo(tmp_path / "b.tif", read_photo(source), like=source)
+
+
+@pytest.mark.parametrize(("pixels", "suffix"), [("yuv420p", ".mp4"), ("yuv420p10le", ".mkv"), ("yuv420p", ".webm")])
+def test_frames_too_large_to_hold_many_of_are_written(tmp_path, monkeypatch, pixels, suffix):
+    monkeypatch.setattr("facevote.media.writer._HELD_PIXELS", 1)
+    source = write_clip(tmp_path / "a.mp4", [colour_card()] * 5, pixel_format=pixels)
+    assert len(frames(rewrite(source, tmp_path / f"b{suffix}"))) == 5

@@ -10,8 +10,8 @@ from pathlib import Path
 
 import numpy as np
 
-from benchmarks.fleet_clips import DATA, fleet_clips
-from benchmarks.live import Boxes, Peers, read_lines, read_records
+from benchmarks.fleet_clips import DATA, FPS, fleet_clips
+from benchmarks.live import Boxes, Peers, cpu_s, measure_facevote, measure_peer, read_lines, read_records, serve
 from benchmarks.page import table
 from benchmarks.photos import Photos, by_facevote, by_yunet
 from benchmarks.scoring import TrackingScore, read_labels, tracking
@@ -43,37 +43,41 @@ def clips_table(peers: Peers) -> str:
     rows = []
     for name in ("doorway", "otb_david", "otb_faceocc1", "otb_girl"):
         clip, repeats = DATA / f"video/{name}.mp4", 3 if name == "doorway" else 1
-        _, cpu_s, output = timed([FACEVOTE, "detect", "--json", clip], repeats)
-        runs = {"facevote": (cpu_s, read_lines(output.splitlines()))}
+        _, spent_s, output = timed([FACEVOTE, "detect", "--json", clip], repeats)
+        runs = {"facevote": (spent_s, read_lines(output.splitlines()))}
         for peer in ("B", "plain"):
             with tempfile.TemporaryDirectory() as folder:
-                cpu_s = timed(peers.command(peer, Path(folder), [clip]), repeats)[1]
-                runs[peer] = cpu_s, read_records(Path(folder, "0.jsonl"))
-        for pipeline, (cpu_s, boxes) in runs.items():
+                spent_s = timed(peers.command(peer, Path(folder), [clip]), repeats)[1]
+                runs[peer] = spent_s, read_records(Path(folder, "0.jsonl"))
+        for pipeline, (spent_s, boxes) in runs.items():
             score, label = _score(boxes, clip), f"`{name}`" * (pipeline == "facevote")
             shares = (f"{share:.3f}" for share in (score.idf1, score.recall, score.precision))
-            rows.append((label, pipeline, *shares, score.tracks, f"{len(boxes) / cpu_s:.0f}"))
+            rows.append((label, pipeline, *shares, score.tracks, f"{len(boxes) / spent_s:.0f}"))
     return table(("Clip", "Pipeline", "IDF1", "Recall", "Precision", "Tracks", "Frames a CPU second"), rows)
 
 
 def service_table(peers: Peers) -> str:
-    """The whole service playing the doorway clip once, beside the plain peer on the same file."""
-    clip = DATA / "video/doorway.mp4"
+    """The whole service on one lap of the doorway clip, beside the plain peer."""
+    clip, lap_s = DATA / "video/doorway.mp4", 806 / 30
+    with serve({"doorway": clip}, ["doorway"], None, lap_s) as fleet:
+        live = [
+            cost.ms_a_frame * FPS * lap_s / 1000
+            for cost in (measure_facevote(fleet), measure_peer("plain", fleet, peers))
+        ]
     with tempfile.TemporaryDirectory() as folder:
         peer_s = timed(peers.command("plain", Path(folder), [clip]), 3)[1]
+        detect_s = timed([FACEVOTE, "detect", "--json", clip], 3)[1]
         with Service(folder, clip) as service:
-            ready_s = sum(sum(process.cpu_times()[:2]) for process in service.processes())
-            time.sleep(806 / 30 + 1)
-            total_s = sum(sum(process.cpu_times()[:2]) for process in service.processes())
+            time.sleep(lap_s + 1)
+            total_s = sum(map(cpu_s, service.processes()))
             assert service.metric("frames_read_total") > 750
     rows = [
-        ("Plain peer, flat out", peer_s),
-        ("Service, once ready", total_s - ready_s),
-        ("Service, with start-up", total_s),
+        ("The service and the peer, both live over RTSP", *live),
+        ("`detect` and the peer, both flat out, with start-up", detect_s, peer_s),
+        ("The service at the file's own pace, and the peer flat out, with start-up", total_s, peer_s),
     ]
-    return table(
-        ("The doorway file", "CPU s", "Over the peer"), [(n, f"{s:.2f}", f"{s / peer_s:.2f}×") for n, s in rows]
-    )
+    figures = [(name, f"{ours:.2f}", f"{theirs:.2f}", f"{ours / theirs:.2f}×") for name, ours, theirs in rows]
+    return table(("CPU seconds for the doorway clip", "facevote", "Plain peer", "Ratio"), figures)
 
 
 def waiting_table(work: Path, data: Path) -> str:
@@ -93,8 +97,8 @@ def waiting_table(work: Path, data: Path) -> str:
         ("`detect` on 646 photos", data / "wider_test", 1),
         ("`detect` on 134 s of 1080p", long, 1),
     ):
-        wall_s, cpu_s, _ = timed([FACEVOTE, "detect", "--json", path], repeats)
-        rows.append((name, f"{wall_s:.2f}", f"{cpu_s / wall_s:.1f} of {os.cpu_count()}"))
+        wall_s, spent_s, _ = timed([FACEVOTE, "detect", "--json", path], repeats)
+        rows.append((name, f"{wall_s:.2f}", f"{spent_s / wall_s:.1f} of {os.cpu_count()}"))
     return table(("Command", "Seconds", "Cores busy"), rows)
 
 

@@ -90,7 +90,9 @@ class Capture:
                 origin_s = max(
                     now_s - frame.time_s if origin_s is None else origin_s, now_s - frame.time_s - _MOST_LAG_S
                 )
-                self._feeder.wait(origin_s + frame.time_s - now_s)
+                # A frame that will be passed over need not wait for its time.
+                if frame.time_s >= self._feeder.sampler.next_look_s:
+                    self._feeder.wait(origin_s + frame.time_s - now_s)
                 self._feeder.feed(frame)
             if not self._camera.loop:
                 # The last frames' jobs are still under way, and their faces should count.

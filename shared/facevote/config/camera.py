@@ -17,6 +17,7 @@ if TYPE_CHECKING:
 MAX_CAMERAS = 2000
 MAX_ZONES = 64
 MAX_VERTICES = 256
+_MOST_FPS = 12.5
 
 _Share = Annotated[float, Field(ge=0, le=1)]
 Polygon = Annotated[tuple[tuple[_Share, _Share], ...], Field(min_length=3, max_length=MAX_VERTICES)]
@@ -44,7 +45,7 @@ class Analysis(Section):
     min_score: float | None = Field(None, gt=0, lt=1)
     """The score at which a face is reported. Unset, it is the profile's own."""
     max_fps: float | None = Field(None, gt=0, le=120)
-    """Analyse at most this many frames a second, to save CPU."""
+    """Analyse at most this many frames a second, to save CPU. Whatever it is, no more than about 13 are."""
     skin_model: ConfigPath | None = None
     """A model from `facevote skin train`, in place of the profile's own."""
     zones: tuple[Zone, ...] = Field((), max_length=MAX_ZONES)
@@ -64,7 +65,7 @@ class Analysis(Section):
         """These settings as the vision stages take them."""
         from facevote.vision.settings import Pace, Settings
 
-        pace = Pace(sample_s=max(Pace().sample_s, 1 / self.max_fps)) if self.max_fps else Pace()
+        pace = Pace(sample_s=1 / min(self.max_fps or _MOST_FPS, _MOST_FPS))
         model = str(self.skin_model) if self.skin_model else None
         return Settings(rules, self.min_face_px, self.min_score, model, self.masks, pace)
 

@@ -110,7 +110,7 @@ class CameraTracker:
 
     def _follow(self, pyramid: Pyramid, now_s: float) -> None:
         for track in self.roster.followed():
-            if track.look is not None:
+            if track.look is not None and not self._verifying.keeps_up_with(track, now_s):
                 skin = self._skin_of if (track.ballot.faded("skin", now_s) or 0) > 0 else None
                 x, y, track.match = follow(pyramid, track.expected(now_s), track.look, skin)
                 if track.match >= _FOLLOWED_MATCH:

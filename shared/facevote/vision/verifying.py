@@ -16,6 +16,7 @@ from facevote.vision.verdicts import read_verdicts
 
 _DOUBTFUL_MATCH = 0.85
 _MOVED_SIZES = 0.15
+_WALKING_SPEED, _WALKING_SURPRISE, _WALKING_VERIFIED_S = 0.5, 0.8, 0.11
 _YOUNG_S = 0.5
 _CALM_SLOWDOWN = 8
 _SEARCHED_S = 0.3
@@ -37,6 +38,11 @@ class Verifying:
             return []
         return [track for waited, track in waits if waited >= 0.45]
 
+    def keeps_up_with(self, track: Track, now_s: float) -> bool:
+        """A face that walks on as expected is verified in every sample, and then needs no following."""
+        recent = now_s - track.verified_s < _WALKING_VERIFIED_S and not track.asking
+        return recent and track.visible and track.speed > _WALKING_SPEED and track.surprise < _WALKING_SURPRISE
+
     def ask(self, tracks: list[Track], pyramid: Pyramid, time_s: float) -> list[Request]:
         if not tracks:
             return []
@@ -51,6 +57,7 @@ class Verifying:
         if track.number is not None and not track.visible:
             return 1 if now_s - track.seen_s <= _SEARCHED_S and not track.hidden else 0
         moved = math.dist(track.window[:2], track.verified_window[:2]) > _MOVED_SIZES * track.size
+        moved = moved or track.speed > _WALKING_SPEED
         weakened = self._roster.log_odds(track, track.verified_s) < 0.8 * track.usual_log_odds
         calm = not (moved or weakened or track.match < _DOUBTFUL_MATCH or now_s - track.born_s < _YOUNG_S)
         interval_s = self._roster.settings.pace.verify_s * (_CALM_SLOWDOWN if calm else 1)

@@ -11,9 +11,10 @@ from tests.support.needs import reference
 
 # Least IDF1, least recall and most tracks.
 BASELINES = {
-    "doorway": (0.93, 0.96, 28),
+    "doorway": (0.94, 0.96, 28),
     "otb_david": (0.98, 0.98, 1),
     "otb_faceocc1": (0.92, 0.88, 1),
+    "otb_girl": (0.75, 0.70, 2),
 }
 
 

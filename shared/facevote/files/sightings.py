@@ -47,7 +47,10 @@ class Finder:
     def __init__(self, min_score: float | None = None) -> None:
         self.min_score = MIN_SCORE if min_score is None else min_score
         self._profile = load_profile("default")
-        asked = Settings(self._profile.rules, min_score=self.min_score)
+        # A missed face matters more here than time, so fainter candidates are verified, and for longer.
+        asked = Settings(
+            replace(self._profile.rules, seed_floor=0.12, fruitful_log_odds=-1.0), min_score=self.min_score
+        )
         self._settings = replace(asked, min_score=min(self.min_score, _HINT_SCORE))
 
     def scan(self, planes: Planes, turns: Iterable[int]) -> list[Sighting]:

@@ -22,7 +22,7 @@ _COARSE_FROM_PX = 160
 # The scan's memory grows with its input, so a larger picture goes through in tiles. They overlap by the largest face.
 _TILE_PX, _TILE_MARGIN_PX = 1536, 128
 _BATCH = 16
-DOUBT = (-1.0, 1.5)
+DOUBT = (-0.5, 0.5)
 """The verifier's log-odds between which a second look, at the mirror image, can change the outcome."""
 _MIRRORED_COLUMNS = np.array([0, 1, 2, 3, 4, 7, 8, 5, 6, 9, 10, 13, 14, 11, 12])
 _MIRRORED_SIGNS = np.array([1, -1, 1, 1, 1, *[-1, 1] * 5], np.float32)

@@ -59,6 +59,8 @@ class Rules:
     """The vote of a head-sized peak."""
     sure_strength: float = 0.4
     """In a photo, a candidate of this strength is verified whatever the budget for weak ones."""
+    fruitful_log_odds: float = 0.0
+    """In a photo, weak candidates are verified in rounds for as long as one in each round reaches this."""
     faint_strength: float = 0.0
     """In video, a weaker candidate is not verified: if it is a face, a later frame will show it better."""
     plain_log_odds: float = 2.0

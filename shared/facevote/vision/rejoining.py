@@ -9,8 +9,8 @@ from facevote.vision.following import likeness
 from facevote.vision.planes import Planes
 from facevote.vision.track import Colour, Track
 
-_WALKING_SIZES_PER_S = 1.0
-_GROWTH, _GROWTH_PER_S = 0.45, 0.45
+_WALKING_SIZES_PER_S = 1.4
+_GROWTH, _GROWTH_PER_S, _STEADY_GROWTH = 0.45, 0.45, 0.2
 """In the logarithm of a face's size."""
 _LOOK, _CLOTHES = 0.3, 0.45
 """What a wholly different look, or colour of clothes, costs. Neither decides alone."""
@@ -34,9 +34,11 @@ def rejoining_cost(lost: Track, found: Track) -> float:
     gap_s = max(found.born_s - lost.seen_s, 0)
     apart = min(math.dist(found.window[:2], place[:2]) for place in lost.whereabouts(found.time_s))
     apart /= max(lost.size, found.size) * (1.0 + _WALKING_SIZES_PER_S * min(gap_s, 2.0))
-    # Somebody who was coming closer may have gone on doing so, or stopped.
-    growth = math.log(found.size / lost.size)
-    growth = min(abs(growth), abs(growth - lost.growth * gap_s)) / (_GROWTH + _GROWTH_PER_S * min(gap_s, 2.0))
+    # Somebody who was walking closer may have gone on doing so, or stopped, but has hardly turned back.
+    growth, trend = math.log(found.size / lost.size), lost.growth * gap_s
+    turned_back = growth * trend < 0 and abs(lost.growth) > _STEADY_GROWTH
+    allowed = _GROWTH + (0 if turned_back else _GROWTH_PER_S * min(gap_s, 2.0))
+    growth = min(abs(growth), abs(growth - trend)) / allowed
     if math.hypot(apart, growth) >= 1:
         return 1
     unlike = 0.5 if lost.look is None or found.look is None else 1 - likeness(lost.look, found.look)

@@ -19,8 +19,6 @@ from facevote.vision.verdicts import Verdicts, read_verdicts
 
 MAX_FACES = 4000
 _ROUND = 6
-_FRUITFUL = -1.0
-"""The verifier's log-odds that some candidate of a round must reach for there to be another."""
 _SAME_FACE_OVERLAP = 0.4
 
 
@@ -61,7 +59,7 @@ def _verify_while_fruitful(pyramid: Pyramid, found: Candidates, rules: Rules, ru
         answers.append(answer)
         done += len(windows)
         size = max(_ROUND, done // 2)
-        if answer[-size:, 0].max() < _FRUITFUL:
+        if answer[-size:, 0].max() < rules.fruitful_log_odds:
             break
     return np.concatenate(answers)
 

@@ -99,12 +99,15 @@ def fit(rows: NDArray[Any]) -> dict[str, dict[str, float]]:
     """An abstention counts as the cue's mean, so that it is a vote of zero."""
     seen, is_face = rows[:, :-1], rows[:, -1]
     even = np.nanmean(seen, axis=0) * np.isin(FEATURES, ("symmetry", "skin"))
-    model = LogisticRegression(C=10).fit(np.nan_to_num(seen - even), is_face)
+    features = np.nan_to_num(seen - even)
+    # A weight against a cue's own meaning only stands in for a face's size, and costs large faces their rank.
+    while ((model := LogisticRegression(C=10).fit(features, is_face)).coef_[0] < 0).any():
+        features[:, model.coef_[0].argmin()] = 0
     peak, mass, verifier, symmetry, skin, shape = model.coef_[0]
     # Only the sum of the two constants is fitted. The prior is what is left when every vote has faded.
     prior = -0.5
     votes = {"prior": prior, "template_bias": model.intercept_[0] - prior, "template_peak": peak, "template_mass": mass}
-    votes |= {"verifier": verifier, "skin": max(skin, _LEAST_SKIN), "skin_even": even[4], "shape": max(shape, 0)}
+    votes |= {"verifier": verifier, "skin": max(skin, _LEAST_SKIN), "skin_even": even[4], "shape": shape}
     weights = {"votes": votes, "verifier": {"symmetry_weight": symmetry / verifier, "symmetry_even": even[3]}}
     return {part: {name: round(float(value), 3) for name, value in values.items()} for part, values in weights.items()}
 

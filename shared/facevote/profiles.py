@@ -48,6 +48,7 @@ class DefaultProfile:
             skin_floor=0.9,
             shape_floor=0.9,
             min_score=0.7,
+            same_mode_overlap=0.75,
             faint_strength=0.22,
             plain_log_odds=7.0,
             **self._weights["votes"],

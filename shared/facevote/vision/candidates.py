@@ -67,7 +67,7 @@ def find_candidates(cells: Floats, combined: Floats, rules: Rules, most: int) ->
         sums: Any = np.add.reduceat(weights * near[:, :4], starts)
         windows = sums / np.add.reduceat(weights, starts)
     mass = np.add.reduceat(inside * sigmoid(near[:, 4]), starts)
-    distinct = strongest(windows, combined[seeds], _KERNEL_OVERLAP)
+    distinct = strongest(windows, combined[seeds], rules.same_mode_overlap)
     return Candidates(windows[distinct], combined[seeds[distinct]], cells[seeds[distinct], 4], mass[distinct])
 
 

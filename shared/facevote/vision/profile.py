@@ -59,6 +59,8 @@ class Rules:
     """The vote of a head-sized peak."""
     sure_strength: float = 0.4
     """In a photo, a candidate of this strength is verified whatever the budget for weak ones."""
+    same_mode_overlap: float = 0.5
+    """Two windows that overlap by more than this when CAMSHIFT ends have found the same mode."""
     fruitful_log_odds: float = 0.0
     """In a photo, weak candidates are verified in rounds for as long as one in each round reaches this."""
     faint_strength: float = 0.0

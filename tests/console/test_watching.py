@@ -140,3 +140,15 @@ def test_the_theme_follows_the_system_until_it_is_switched(visitor):
     visitor.button("Switch between light and dark").click()
     page.reload()
     assert not is_dark()
+
+
+def test_a_camera_on_a_cluster_shows_its_node(visitor):
+    def as_on_a_cluster(route):
+        route.fulfill(content_type="application/json", body=route.fetch().text().replace('"local"', '"rack-2"'))
+
+    page = visitor.open("throughput")
+    page.route(re.compile("/api/(stats|cameras)$"), as_on_a_cluster)
+    expect(page.get_by_role("row", name="desk")).to_contain_text("on rack-2")
+    page.get_by_role("link", name="Cameras").click()
+    expect(page.get_by_role("listitem").filter(has_text="desk")).to_contain_text("On rack-2")
+    page.unroute_all(behavior="ignoreErrors")

@@ -22,8 +22,9 @@ export function camerasPage({ signal }) {
 function row() {
   const element = h("li");
   function update(camera) {
-    const { name, source, state, reason, width, height, zones, masks, paused, read_only } = camera;
+    const { name, source, state, reason, width, height, zones, masks, paused, read_only, running_on } = camera;
     const facts = [
+      running_on && running_on !== "local" && `On ${running_on}`,
       width && `${width} × ${height}`,
       zones.length && count(zones.length, "zone"),
       masks.length && count(masks.length, "mask"),

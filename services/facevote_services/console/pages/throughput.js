@@ -146,7 +146,8 @@ function stageRow(role, rates) {
   );
 }
 
-function cameraRow({ name, state, cores, read, analysed, dropped, frames_damaged, reconnects }, rates) {
+function cameraRow({ name, node, state, cores, read, analysed, dropped, frames_damaged, reconnects }, rates) {
   const perS = [read, analysed, dropped].map((rate) => number(rate, 1));
-  return row(h("bdi", name), load(cores, rates), badge(state), ...perS, number(frames_damaged), number(reconnects));
+  const label = h("span", h("bdi", name), node && node !== "local" && h("small.muted", " on ", h("bdi", node)));
+  return row(label, load(cores, rates), badge(state), ...perS, number(frames_damaged), number(reconnects));
 }

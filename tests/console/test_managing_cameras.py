@@ -69,7 +69,7 @@ def test_add_a_camera_see_a_face_draw_a_zone_get_its_event_and_remove_it(visitor
         assert stored(service, "door")["zones"][0]["polygon"] == [pytest.approx(one, abs=0.01) for one in corners]
 
         page.get_by_role("main").get_by_role("link", name="Events").click()
-        page.get_by_label("Zone").select_option("mat")
+        page.get_by_role("combobox", name="Zone").select_option("mat")
         card = page.locator(".face", has_text="mat").last
         expect(card).to_contain_text("In view")
         expect(card.locator("img")).not_to_have_js_property("naturalWidth", 0)

@@ -1,6 +1,6 @@
 """Turns one stream's packets into numbered, timed frames."""
 
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from copy import copy
 from typing import Any, TypeAlias, cast
 
@@ -8,6 +8,7 @@ import av
 from av.video.codeccontext import VideoCodecContext
 from av.video.stream import VideoStream
 
+from facevote.media import drafts
 from facevote.media.damage import Damage
 from facevote.media.frames import VideoFrame
 from facevote.media.h264_gaps import H264Gaps
@@ -27,6 +28,7 @@ class Decoder:
         """`tick_s` is the unit of the packets' timestamps."""
         self._stream, self._timeline, self._tick_s, self._live = stream, timeline, tick_s, live
         self._codec = stream.codec_context
+        self._decode: Callable[[Packet | None], list[av.VideoFrame]] = self._codec.decode
         self._keyframe_codec: VideoCodecContext | None = None
         # AVI stores no presentation times, and FFmpeg's guesses are out of order where there are B-frames.
         self._by_dts = stream.container.format.name == "avi"
@@ -43,6 +45,11 @@ class Decoder:
         self._configure(self._codec, threads)
         self._codec.open()
 
+    def draft_while(self, is_empty: Callable[[], bool]) -> None:
+        """Save work on frames that are only watched for change. The stream must describe itself, as over RTSP."""
+        if self._codec.name in drafts.CODECS:
+            self._decode = drafts.Drafts(self._codec, lambda: self._twin(drafts.OPTIONS), is_empty).decode
+
     @property
     def frames(self) -> int:
         return self._timeline.index + 1
@@ -56,7 +63,7 @@ class Decoder:
         if packet.is_corrupt or (gap and not packet.is_keyframe):
             damage.note_loss()
         try:
-            raws = self._codec.decode(packet if packet.size else None)
+            raws = self._decode(packet if packet.size else None)
         except av.FFmpegError:
             damage.note_loss()
             raws = []
@@ -73,8 +80,7 @@ class Decoder:
         """Decode a keyframe on the side, leaving the stream's place as it is. None if it cannot stand alone."""
         try:
             if self._keyframe_codec is None:
-                self._keyframe_codec = self._twin()
-                self._configure(self._keyframe_codec, 1)
+                self._keyframe_codec = self._twin({})
             self._keyframe_codec.flush_buffers()
             raws = self._keyframe_codec.decode(packet) or self._keyframe_codec.decode(None)
         except av.FFmpegError:
@@ -126,11 +132,13 @@ class Decoder:
         stamp = item.dts if self._by_dts else item.pts
         return None if stamp is None else stamp * self._tick_s
 
-    def _twin(self) -> VideoCodecContext:
+    def _twin(self, options: dict[str, str]) -> VideoCodecContext:
         original = self._stream.codec_context
         codec = cast(VideoCodecContext, av.CodecContext.create(original.codec, "r"))
         codec.extradata = original.extradata
         codec.width, codec.height = original.width, original.height
+        self._configure(codec, 1)
+        codec.options |= options
         return codec
 
     def _configure(self, codec: VideoCodecContext, threads: int) -> None:

@@ -166,3 +166,9 @@ def test_an_http_stream_that_ends_stalls_or_is_a_page():
         with serving(handle) as port:
             assert_fails(cause, f"http://127.0.0.1:{port}/?password={MARKER}", timeout_s=1.5)
     done.set()
+
+
+def test_udp_to_a_camera_that_only_has_tcp_says_so(tmp_path):
+    with RtspServer() as server:
+        address = server.publish(write_clip(tmp_path / "a.mp4", moving_square(25)))
+        assert_fails('set transport = "tcp"', address, transport="udp")

@@ -121,6 +121,8 @@ def explain(error: Exception, source: Source, options: ReadOptions, waited_s: fl
         )
     if number == errno.EIO:
         return "the host name is unknown, or the connection broke before any video came; check the address"
+    if options.transport == "udp" and number == errno.EPROTONOSUPPORT:
+        return 'the camera does not send over UDP; set transport = "tcp"'
     causes = (cause for kind, cause in _NETWORK_CAUSES.items() if isinstance(error, kind))
     return next(causes, f"{reason}; check the address and the network")
 

@@ -65,7 +65,9 @@ class Lifeline:
             while True:
                 if moving := time.monotonic() < self._stuck_at_s:
                     self._pipe.send_bytes(msgspec.msgpack.encode(Progress(self.meter.drain(), self._note)))
-                if self._pipe.poll(REPORT_EVERY_S if moving else _LOOK_AGAIN_S):
+                # All workers report at the same moments, so that the supervisor wakes once for many.
+                rest_s = REPORT_EVERY_S - time.monotonic() % REPORT_EVERY_S
+                if self._pipe.poll(rest_s if moving else _LOOK_AGAIN_S):
                     self.on_settings(self._pipe.recv_bytes())
         # The supervisor is gone. Stop cleanly if there is time, and leave no orphan if there is not.
         self.stopping.set()

@@ -51,6 +51,7 @@ class DefaultProfile:
             same_mode_overlap=0.75,
             faint_strength=0.22,
             plain_log_odds=7.0,
+            skin_lasts_s=1.0,
             **self._weights["votes"],
         )
 

@@ -107,6 +107,43 @@ def test_a_still_noisy_scene_is_sampled_once_a_second_and_motion_at_once():
     assert x < 100 / 8 < x + width < 20 and y < 100 / 8 < y + height < 20
 
 
+def test_a_restful_camera_is_sampled_less_often_but_a_newcomer_at_once():
+    def sampled(restful):
+        sampler = Sampler(Settings(RULES))
+        sampler.calm, sampler.restful = True, restful
+        sitter = (("collins", 400 + 5 * math.sin(i / 3), 180, 90) for i in range(200))
+        images = (scene(face, *[("hopper", 100, 100, 30)] * (i >= 150)) for i, face in enumerate(sitter))
+        return [i for i, image in enumerate(images) if sampler.sample(ImageFrame(image, i, i / 25))]
+
+    calm, restful = sampled(False), sampled(True)
+    assert len(restful) < 0.5 * len(calm) and max(np.diff(restful)) <= 12
+    assert min(i for i in restful if i >= 150) == min(i for i in calm if i >= 150)
+
+
+def test_a_flicker_does_not_end_the_quiet_but_motion_does():
+    sampler, empty = Sampler(Settings(RULES)), scene()
+    for i in range(100):
+        sampler.sample(ImageFrame(cv2.add(empty, 20 * (i >= 80)), i, i / 25))
+    assert sampler.still_for_s < 1 and sampler.quiet_for_s > 3
+    for i in range(100, 108):
+        sampler.sample(ImageFrame(scene(("hopper", 5 * i - 400, 100, 40)), i, i / 25))
+    assert sampler.quiet_for_s == 0
+
+
+def test_asking_whether_a_frame_differs_changes_nothing():
+    sampler, empty = Sampler(Settings(RULES)), scene()
+    sampler.sample(ImageFrame(empty, 0, 0.0))
+    assert sampler.differs(ImageFrame(scene(size=(320, 240)), 1, 0.1))
+    assert all(sampler.differs(ImageFrame(cv2.add(empty, 10), 1, 0.1)) for _ in range(200))
+    assert not sampler.differs(ImageFrame(empty, 1, 0.1))
+
+
+def test_a_wanted_track_that_has_left_the_frame_is_not_scanned():
+    plan = ScanPlan((640, 360), Pace())
+    plan.take(0.0, [], [], True)
+    assert plan.take(0.3, [], [(800, 100, 50, 60)], True) == []
+
+
 @seeded
 @given(
     st.integers(1, 400),

@@ -27,6 +27,8 @@ _QUEUED_SAMPLES = 4
 """Past this, a sample is dropped here and counted; before it, the tracker drops all but the newest."""
 _MOST_PASSED = 64
 _EMPTY_AFTER_S = 1.0
+_DESERTED_AFTER_S = 3.0
+"""Catching up on drafts costs what a few seconds of them save."""
 
 
 class Feeder:
@@ -38,7 +40,7 @@ class Feeder:
         self._stream, self._final = "", False
         self._down: str | None = CONNECTING
         self._passed: list[tuple[int, float]] = []
-        self._attention = Attention(occupied=False, calm=False)
+        self._attention = Attention(occupied=False, calm=False, restful=False)
         self._sent_s = 0.0
         self.wanted = camera
         """The camera's settings. Another thread may replace them."""
@@ -51,6 +53,10 @@ class Feeder:
 
     def is_empty(self) -> bool:
         return not self._attention.occupied and self.sampler.still_for_s > _EMPTY_AFTER_S
+
+    def is_deserted(self) -> bool:
+        """Empty for a while, and nobody looks at its previews."""
+        return not self._attention.occupied and self._attention.calm and self.sampler.quiet_for_s > _DESERTED_AFTER_S
 
     def stream_down(self, reason: str, final: bool = False) -> None:
         self._down, self._final, self._told = reason, final, False
@@ -102,7 +108,11 @@ class Feeder:
         camera = self._camera = self.wanted
         self._analysis = camera.model_dump_json(include=set(Analysis.model_fields))
         self.sampler = Sampler(camera.settings(load_profile(camera.profile).rules))
-        self.sampler.calm, self._told = self._attention.calm, False
+        self._told = False
+        self._heed(self._attention)
+
+    def _heed(self, attention: Attention) -> None:
+        self._attention, self.sampler.calm, self.sampler.restful = attention, attention.calm, attention.restful
 
     def _attend(self, now_s: float) -> None:
         if self.wanted is not self._camera:
@@ -114,7 +124,7 @@ class Feeder:
                     self._told = False
                     self.sampler.forget()
                 case Attention():
-                    self._attention, self.sampler.calm = message, message.calm
+                    self._heed(message)
                 case PictureWanted(track, frame, box):
                     self._channel.send(PictureCut(camera.name, track, self._ring.picture(frame, box)))
         if not self._told or now_s - self._sent_s > _TICK_S:

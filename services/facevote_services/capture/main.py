@@ -119,6 +119,8 @@ class Capture:
                 decode = IdleReader(
                     video, self._feeder.is_empty, lambda frame: self._feeder.sampler.differs(frame)
                 ).decode
+            elif source.kind == "rtsp" and not self._camera.hardware_decoder:
+                video.decoder.draft_while(self._feeder.is_deserted)
             asked_s = time.monotonic()
             for packet in video.packets():
                 self._waited_s = time.monotonic() - asked_s

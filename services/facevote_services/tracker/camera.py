@@ -12,8 +12,8 @@ from facevote.events import Event
 from facevote.metrics import FAILURES, FRAME_AGE, FRAMES_ANALYSED, FRAMES_DROPPED, STAGE_LATENCY, VOTES, Meter
 from facevote.profiles import load_profile, skin_table
 from facevote.track_events import TrackEvents
-from facevote.vision.jobs import Answer, SkinJob
-from facevote.vision.tracking import CameraTracker, Request
+from facevote.vision.jobs import Answer, Request, SkinJob
+from facevote.vision.tracking import CameraTracker
 from facevote.wire.hub_messages import BestPicture, CameraStatus, Observed
 from facevote.wire.sockets import Channel
 from facevote.wire.worker_messages import CONNECTING, ENDED, Attention, FromWorkers, PictureCut, Sampled, StreamState
@@ -219,7 +219,9 @@ class Camera:
         if frame.faces and not private:
             for wanted in self._pictures.choose(tracker, frame):
                 self._channel.send(wanted, self._capture)
-        attention = Attention(bool(alive), tracker.is_calm and self._name not in self._outbox.watching.previews)
+        watching = self._outbox.watching
+        calm = tracker.is_calm and self._name not in watching.previews
+        attention = Attention(bool(alive), calm, calm and self._name not in watching.boxes | watching.maps)
         if attention != self._attention and self._channel.send(attention, self._capture):
             self._attention = attention
         if not self._shown:

@@ -7,7 +7,7 @@ from facevote.effects import hide
 from facevote.vision.boxes import Window, sigmoid
 from facevote.vision.planes import Bytes, Floats, Planes
 from facevote.vision.sampling import Sample
-from facevote.vision.tracking import Scan
+from facevote.vision.scanning import Scan
 
 _JPEG_QUALITY = 70
 _OBSCURED_CELLS = 4

@@ -67,6 +67,8 @@ class Rules:
     """In video, a weaker candidate is not verified: if it is a face, a later frame will show it better."""
     plain_log_odds: float = 2.0
     """In video, a face with these log-odds starts a track at first sight. A lesser one must last a while."""
+    skin_lasts_s: float = 0.0
+    """In video, a scan among known faces goes without a skin map while their skin votes are younger than this."""
 
     def skin_votes(self, ratios: Floats) -> Floats:
         return self.skin * (ratios - self.skin_even)

@@ -1,6 +1,7 @@
 """Capture's stage: which frames are worth a look, what changed in them, and the heads in that silhouette."""
 
 import math
+from collections import deque
 from typing import Protocol
 
 import cv2
@@ -18,6 +19,8 @@ STILL_SAMPLE_S = 1.0
 """A picture that does not change is still sampled this often, so that time moves on for its tracks."""
 _SETTLING_S = 0.3
 _STILL_LOOK_S, _CALM_LOOK_S = 0.11, 0.15
+_RESTFUL_SAMPLE_S = 0.45
+_FAMILIAR_MARGIN = np.ones((5, 5), np.uint8)
 _LEAST_CHANGE = 6.0
 """In grey levels, averaged over a cell; the camera's noise is added to it."""
 
@@ -60,11 +63,20 @@ class Sampler:
         self._noise = 0.0
         self.calm = False
         """No face needs following closely, so frames are wanted only about as often as they are scanned."""
-        self._looked_s = self._sampled_s = self._changed_s = self._shaped_s = -math.inf
+        self.restful = False
+        """Nor does anybody wait for their boxes, so change that only goes on where it was is no reason to hurry."""
+        self._recent: deque[Bytes] = deque(maxlen=2)
+        """What changed in the last samples."""
+        self._looked_s = self._sampled_s = self._changed_s = self._moved_s = self._shaped_s = -math.inf
 
     @property
     def still_for_s(self) -> float:
         return self._looked_s - self._changed_s
+
+    @property
+    def quiet_for_s(self) -> float:
+        """Since change last went on from one look to the next. A keyframe's flicker, or a clock's tick, does not."""
+        return self._looked_s - self._moved_s
 
     @property
     def next_look_s(self) -> float:
@@ -79,19 +91,32 @@ class Sampler:
         self._reference = None
 
     def differs(self, frame: Frame) -> bool:
-        """Whether a frame differs from the last sample."""
-        return self._changed(self._glance(frame)) is not None
+        """Whether a frame differs from the last sample. Nothing is learnt from it."""
+        if frame.size != self._source or self._reference is None:
+            return True
+        return self._changed(self._difference(self._glance(frame), self._reference)) is not None
 
     def sample(self, frame: Frame) -> Sample | None:
         pace, now_s = self._settings.pace, frame.time_s
         settled = self.still_for_s > _SETTLING_S and pace.sample_s > 0
         if now_s < self.next_look_s:
             return None
-        self._looked_s = now_s
+        if frame.size != self._source:
+            self._resize(frame.size)
+        was_changing, self._looked_s = self._changed_s == self._looked_s, now_s
         glance = self._glance(frame)
-        changed, heads = self._changed(glance), None
+        changed, heads = self._learn_change(glance), None
         if changed is not None:
-            self._changed_s = now_s
+            self._changed_s, self._moved_s = now_s, now_s if was_changing else self._moved_s
+            if (
+                self.restful
+                and was_changing
+                and now_s - self._sampled_s < _RESTFUL_SAMPLE_S
+                and self._is_familiar(changed)
+            ):
+                return None
+            if self._reference is not None:
+                self._recent.append(changed)
             if now_s - self._shaped_s >= EARLY * pace.scan_s:
                 self._shaped_s, heads = now_s, head_peaks(changed) * np.float32(CELL_PX)
         elif settled and now_s - self._sampled_s < STILL_SAMPLE_S:
@@ -99,24 +124,44 @@ class Sampler:
         self._reference, self._sampled_s = glance, now_s
         return Sample(frame.index, now_s, self._source, frame.planes(self._size), changed, heads)
 
+    def _resize(self, source: Size) -> None:
+        self._source = source
+        self._size = analysis_size(source, self._settings.rules, self._settings.min_face_px, video=True)
+        self._grid = change_grid(self._size)
+        self._watched = _outside(self._settings.masks, self._grid) if self._settings.masks else None
+        self.forget()
+
     def _glance(self, frame: Frame) -> Bytes:
-        if frame.size != self._source:
-            self._source, self._reference = frame.size, None
-            self._size = analysis_size(frame.size, self._settings.rules, self._settings.min_face_px, video=True)
-            self._grid = -(-self._size[0] // CELL_PX), -(-self._size[1] // CELL_PX)
-            self._watched = _outside(self._settings.masks, self._grid) if self._settings.masks else None
         return frame.glance((2 * self._grid[0], 2 * self._grid[1]))
 
-    def _changed(self, glance: Bytes) -> Bytes | None:
+    def _learn_change(self, glance: Bytes) -> Bytes | None:
         if self._reference is None:
+            self._recent.clear()
             return np.full(self._grid[::-1], 255, np.uint8)
-        difference = cv2.resize(cv2.absdiff(glance, self._reference), self._grid, interpolation=cv2.INTER_LINEAR)
-        if self._watched is not None:
-            difference = cv2.bitwise_and(difference, self._watched)
+        difference = self._difference(glance, self._reference)
         # Noise is the mean difference of the quietest recent frames: it falls at once, and rises slowly.
         self._noise = min(cv2.mean(difference)[0], self._noise + 0.02)
+        return self._changed(difference)
+
+    def _difference(self, glance: Bytes, reference: Bytes) -> np.ndarray:
+        difference = cv2.resize(cv2.absdiff(glance, reference), self._grid, interpolation=cv2.INTER_LINEAR)
+        return difference if self._watched is None else cv2.bitwise_and(difference, self._watched)
+
+    def _changed(self, difference: np.ndarray) -> Bytes | None:
         changed = cv2.threshold(difference, _LEAST_CHANGE + 2 * self._noise, 255, cv2.THRESH_BINARY)[1]
         return changed if cv2.countNonZero(changed) else None  # type: ignore[return-value]
+
+    def _is_familiar(self, changed: Bytes) -> bool:
+        """Whether all but a cell of it lies at or beside what changed in the last samples."""
+        if not self._recent:
+            return False
+        familiar = cv2.dilate(cv2.bitwise_or(self._recent[0], self._recent[-1]), _FAMILIAR_MARGIN)
+        return cv2.countNonZero(cv2.subtract(changed, familiar)) < 2
+
+
+def change_grid(size: Size) -> Size:
+    """The columns and rows of the change mask."""
+    return -(-size[0] // CELL_PX), -(-size[1] // CELL_PX)
 
 
 def _outside(masks: tuple[Polygon, ...], grid: Size) -> Bytes:

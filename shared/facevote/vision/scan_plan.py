@@ -8,7 +8,7 @@ import numpy as np
 
 from facevote.vision.boxes import Window
 from facevote.vision.planes import Bytes, Rect, Size
-from facevote.vision.sampling import CELL_PX
+from facevote.vision.sampling import CELL_PX, change_grid
 from facevote.vision.settings import EARLY, Pace
 
 _MARGIN_CELLS = 3
@@ -25,7 +25,7 @@ class ScanPlan:
 
     def __init__(self, size: Size, pace: Pace) -> None:
         self._size, self._pace = size, pace
-        grid = -(-size[1] // CELL_PX), -(-size[0] // CELL_PX)
+        grid = change_grid(size)[::-1]
         self._dirty: Bytes = np.zeros(grid, np.uint8)
         self._familiar_until_s = np.full(grid, -math.inf)
         self._scanned_s = self._scanned_all_s = -math.inf
@@ -58,6 +58,8 @@ class ScanPlan:
             return []
         for window in wanted:
             dirty[_cells_of(window, 1.4)] = 255
+        if not cv2.countNonZero(dirty):
+            return []  # The wanted ones have left the frame.
         around = cv2.dilate(dirty, np.ones((2 * _MARGIN_CELLS + 1,) * 2, np.uint8))
         self._familiar_until_s[around > 0] = now_s + _FAMILIAR_S
         self._scanned_s, dirty[:] = now_s, 0

@@ -11,7 +11,7 @@ from facevote.vision.boxes import Window, best_pairs, overlap
 from facevote.vision.candidates import Candidates, find_candidates, product
 from facevote.vision.following import look_of
 from facevote.vision.jobs import Answer, Request, SkinJob, TemplateJob
-from facevote.vision.planes import Floats, Rect
+from facevote.vision.planes import Floats, Planes, Rect
 from facevote.vision.pyramid import Pyramid
 from facevote.vision.roster import MAX_TRACKS, Roster, windows_at
 from facevote.vision.scan_plan import ScanPlan
@@ -39,9 +39,14 @@ class Scan:
     time_s: float
     pyramid: Pyramid
     heads: Floats | None
+    skin_asked: bool = False
     skin: SkinRatios | None = None
     cells: Floats | None = None
     combined: Floats | None = None
+
+    @property
+    def planes(self) -> Planes:
+        return self.pyramid.level(0).cropped(self.region)
 
 
 class Scanning:
@@ -74,12 +79,24 @@ class Scanning:
         heads = self._heads if now_s - self._heads_s <= _HEADS_LAST_S else None
         requests = []
         for region in self.plan.take(now_s, [track.window for track in visible], wanted, eventful):
-            scan, planes = Scan(region, now_s, pyramid, heads), pyramid.level(0).cropped(region)
-            skin_job = SkinJob(planes, roster.settings.skin_model, self._adapter.adaptation)
-            requests.append(Request(skin_job, partial(self._take_skin, scan)))
-            requests.append(Request(TemplateJob(planes), partial(self._take_cells, scan)))
+            scan = Scan(region, now_s, pyramid, heads)
+            if self._needs_skin(scan, visible):
+                requests.append(self._ask_skin(scan))
+            requests.append(Request(TemplateJob(scan.planes), partial(self._take_cells, scan)))
             self._scans_out += 1
         return requests
+
+    def _needs_skin(self, scan: Scan, visible: list[Track]) -> bool:
+        lasts_s = self._roster.settings.rules.skin_lasts_s
+        if not lasts_s or not visible or scan.region[2:] == self._roster.scaling.analysis:
+            return True
+        covered = self._covered_by(scan)
+        return any(track.visible and track.ballot.age_s("skin", scan.time_s) > lasts_s for track in covered)
+
+    def _ask_skin(self, scan: Scan) -> Request:
+        scan.skin_asked = True
+        job = SkinJob(scan.planes, self._roster.settings.skin_model, self._adapter.adaptation)
+        return Request(job, partial(self._take_skin, scan))
 
     def _take_skin(self, scan: Scan, likelihood: Answer) -> list[Request]:
         if likelihood is None:
@@ -107,6 +124,7 @@ class Scanning:
         votes = found.template_votes(rules).tolist()
         claimed, budget = self._match(found, votes, scan), roster.settings.pace.weak_candidates
         fresh: list[Track] = []
+        promising = False
         for i, (window, strength) in enumerate(zip(found.windows.tolist(), found.strength.tolist(), strict=True)):
             least = rules.faint_strength if len(fresh) < budget else _STRONG
             if strength < least or len(roster.tracks) + len(fresh) >= MAX_TRACKS:
@@ -114,10 +132,12 @@ class Scanning:
             if i not in claimed and roster.watches(*window[:2]):
                 fresh.append(Track(tuple(window), scan.time_s))
                 roster.cast(fresh[-1], "template", votes[i], scan.time_s)
+                promising |= strength >= _STRONG
         roster.tracks += fresh
         self._vote_on_skin(fresh, scan)
         self._vote_on_shape(fresh, scan.heads, scan.time_s)
-        return self._verifying.ask(fresh, scan.pyramid, scan.time_s)
+        late_skin = [self._ask_skin(scan)] if promising and not scan.skin_asked else []
+        return late_skin + self._verifying.ask(fresh, scan.pyramid, scan.time_s)
 
     def _match(self, found: Candidates, votes: list[float], scan: Scan) -> set[int]:
         """Vote on the tracks that a scan found or missed, and return the candidates that tracks account for."""

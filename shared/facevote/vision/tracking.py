@@ -22,8 +22,6 @@ from facevote.vision.settings import Settings
 from facevote.vision.verifying import Verifying
 from facevote.vision.voting import Cue
 
-__all__ = ["CameraTracker", "Request", "Scan"]
-
 _FOLLOWED_MATCH = 0.5
 
 

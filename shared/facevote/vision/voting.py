@@ -1,5 +1,6 @@
 """Asynchronous voting: each cue's latest opinion of a track counts for less as the frame that it saw grows old."""
 
+import math
 from typing import Literal, NamedTuple
 
 from facevote.faces import Votes
@@ -30,6 +31,9 @@ class Ballot:
 
     def withdraw(self, cue: Cue) -> None:
         self._votes.pop(cue, None)
+
+    def age_s(self, cue: Cue, now_s: float) -> float:
+        return now_s - self._votes[cue].frame_time_s if cue in self._votes else math.inf
 
     def faded(self, cue: Cue, now_s: float) -> float | None:
         """The cue's log-odds as of now, or None if it abstains."""

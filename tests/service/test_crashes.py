@@ -18,7 +18,7 @@ from tests.support.trials import alive, kill_at_random, outages, three_subscribe
 def refusal(*arguments):
     """The one line with which `facevote run` gives up."""
     done = subprocess.run([FACEVOTE, "run", *map(str, arguments)], capture_output=True, text=True, timeout=60)
-    lines = [line for line in done.stderr.splitlines() if "ready at" not in line]
+    lines = done.stderr.splitlines()
     assert done.returncode != 0 and len(lines) == 1, done.stderr
     return lines[0]
 
@@ -41,6 +41,13 @@ def test_what_stops_a_start_is_named_in_one_line(service, tmp_path):
     with socket.create_server(("127.0.0.1", 0)) as taken:
         assert "in use" in refusal("--port", taken.getsockname()[1], "--data-dir", tmp_path)
     assert "absent.mp4" in refusal(tmp_path / "absent.mp4", "--port", free_port(), "--data-dir", tmp_path)
+    (tmp_path / "notes.mp4").write_text("not a video")
+    assert "notes.mp4" in refusal(tmp_path / "notes.mp4", "--port", free_port(), "--data-dir", tmp_path)
+
+
+def test_one_readable_file_is_enough_to_be_ready(tmp_path, clips):
+    with Service(tmp_path, tmp_path / "absent.mp4", clips / "short.mp4") as service:
+        wait_until(lambda: "ready at" in service.output and "absent.mp4" in service.output)
 
 
 def fill_the_disk(folder):

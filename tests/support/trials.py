@@ -91,6 +91,7 @@ def kill_at_random(folder, times):
     clips = sitter_clip(folder / "sitter.mp4"), passer_clip(folder / "passer.mp4", seconds=2)
     moments = random.Random(times)
     with Service(folder, *clips, "--loop", config=ONE_OF_EACH) as service, Listener(service) as listener:
+        wait_until(lambda: "ready at" in service.output)
         for turn in range(times):
             wait_until(lambda: service.camera("sitter")["running_on"] and service.camera("sitter")["faces"])
             time.sleep(moments.uniform(0.3, 1.5))

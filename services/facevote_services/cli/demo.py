@@ -1,6 +1,5 @@
 """`facevote demo`: the real service, on a scene that it makes itself."""
 
-import tempfile
 import threading
 from pathlib import Path
 from typing import Annotated
@@ -23,16 +22,18 @@ def demo(
     from facevote_services.demo.scene import write_scene
     from facevote_services.supervisor.forking import start_fork_server
     from facevote_services.supervisor.main import Supervisor
+    from facevote_services.temp_folders import temp_folder
 
     if write is not None:
         with whole_file(write, overwrite=True) as partial:
             write_scene(partial)
         return
     start_fork_server()
-    with tempfile.TemporaryDirectory(prefix="facevote-") as folder:
-        scene = Path(folder, "demo.mp4")
+    with temp_folder() as folder:
+        scene = folder / "demo.mp4"
         write_scene(scene)
-        supervisor = Supervisor(service_config([str(scene)], None, {"port": port}, Path(folder, "data"), loop=True))
+        supervisor = Supervisor(service_config([str(scene)], None, {"port": port}, folder / "data", loop=True))
+        supervisor.files_in_doubt = False
         supervisor.on_ready = lambda url: threading.Thread(target=_print_events, args=(url,), daemon=True).start()
         supervisor.run()
 

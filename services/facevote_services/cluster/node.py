@@ -2,7 +2,6 @@
 
 import os
 import sys
-import tempfile
 import threading
 import time
 from pathlib import Path
@@ -17,6 +16,7 @@ from facevote.wire.sockets import Endpoint
 from facevote_services.cluster.orders import Orders
 from facevote_services.supervisor.forking import start_fork_server
 from facevote_services.supervisor.main import ALL_ROLES, Supervisor
+from facevote_services.temp_folders import temp_folder
 
 _NOTHING = Plan("alone", [])
 
@@ -42,8 +42,8 @@ class NodeSupervisor(Supervisor):
 def main() -> None:
     start_fork_server()
     name, orders, secret_key = msgspec.json.decode(sys.stdin.buffer.readline(), type=tuple[str, Orders, str])
-    with tempfile.TemporaryDirectory(prefix="facevote-") as folder:
-        supervisor = NodeSupervisor(name, orders, secret_key, Path(folder))
+    with temp_folder() as folder:
+        supervisor = NodeSupervisor(name, orders, secret_key, folder)
 
         def stop_with_the_actor() -> None:
             os.read(sys.stdin.fileno(), 1)

@@ -8,10 +8,13 @@ import os
 import signal
 import socket
 import struct
-from multiprocessing import forkserver, resource_tracker
+from functools import cache
+from multiprocessing import forkserver, resource_tracker, util
 from multiprocessing.connection import Connection
 from pathlib import Path
 from typing import Any
+
+from facevote_services.temp_folders import hold
 
 _context = multiprocessing.get_context("forkserver")
 _PIPE_TIMEOUT = struct.pack("ll", 1, 0)
@@ -22,6 +25,7 @@ def start_fork_server() -> None:
     """Returns at once. Called early, it lets the server import while the caller does."""
     # The server is started as `python -c`, which would otherwise import from the working directory.
     os.environ["PYTHONSAFEPATH"] = "1"
+    _hold_server_folder()
     _context.set_forkserver_preload(["facevote_services.supervisor.child"])
     # The server inherits the block, so Ctrl-C cannot end it while it imports. Starting the tracker would lift it.
     resource_tracker.ensure_running()
@@ -30,6 +34,12 @@ def start_fork_server() -> None:
         forkserver.ensure_running()
     finally:
         signal.pthread_sigmask(signal.SIG_SETMASK, before)
+
+
+@cache
+def _hold_server_folder() -> None:
+    """multiprocessing removes it at exit, but not after a kill."""
+    hold(Path(util.get_temp_dir()))
 
 
 def fork(title: str, module: str, arguments: tuple[Any, ...], claim: Path) -> tuple[int | None, Connection]:

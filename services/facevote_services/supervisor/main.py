@@ -19,7 +19,7 @@ from setproctitle import setproctitle
 
 from facevote.config.service import ServiceConfig
 from facevote.errors import FacevoteError
-from facevote.metrics import RESTARTS, Measurement, Meter
+from facevote.metrics import FRAMES_READ, RESTARTS, Measurement, Meter
 from facevote.wire.hub_messages import REPORT_EVERY_S, Plan, Role, SupervisorReport, WorkerStatus
 from facevote.wire.sockets import Channel, Endpoint
 from facevote_services import places
@@ -28,6 +28,7 @@ from facevote_services.logs import log_to_stderr
 from facevote_services.supervisor.forking import forget_ended
 from facevote_services.supervisor.staffing import Captures, standing_workers, usable_cores
 from facevote_services.supervisor.worker import Usage, Worker
+from facevote_services.temp_folders import CLAIM_SUFFIX, remove_abandoned, temp_folder
 
 ALL_ROLES: tuple[Role, ...] = get_args(Role)
 _TICK_S, _RETRY_S = 0.5, 0.03
@@ -69,6 +70,10 @@ class Supervisor:
         self.stopping = threading.Event()
         self.on_ready: Callable[[str | None], None] = _announce
         """Called once all workers but the captures are ready, with the hub's URL if it is one of them."""
+        self.files_in_doubt = set(roles) == set(ALL_ROLES) and not any(
+            camera.parsed_source().live for camera in config.cameras
+        )
+        """Holds `on_ready` back until a frame is read, where a failure of every file would end the service."""
         self.health_file: Path | None = None
         """Touched every second while all workers but the captures make progress."""
         self._config, self._roles, self._node = config, roles, node
@@ -84,7 +89,7 @@ class Supervisor:
         self._measurements: list[Measurement] = []
         self._url: str | None = None
         self._plan: str | None = None
-        self._announced = False
+        self._staffed = self._announced = False
         self._report_at_s = 0.0
         self._looked_s = time.monotonic()
         self._socket_dir = places.socket_dir(config)
@@ -102,6 +107,7 @@ class Supervisor:
             signal.signal(number, self._on_signal)
         with ExitStack() as stack:
             self._claim_sockets(stack)
+            remove_abandoned()
             self._channel: Channel[Plan] = Channel("dealer", Plan, self._meter, bound=4)
             stack.callback(self._channel.close)
             self._channel.connect(self._hub)
@@ -117,7 +123,10 @@ class Supervisor:
     def _claim_sockets(self, stack: ExitStack) -> None:
         """Binding a socket's path takes it from whoever had it, so first make sure that nobody has."""
         folder = self._socket_dir
-        places.make_private(folder)
+        if self._config.workers.socket_dir:
+            places.make_private(folder)
+        else:
+            stack.enter_context(temp_folder(folder))
         for role in {"hub", "tracker", "capture"}.intersection(self._roles):
             try:
                 fcntl.flock(stack.enter_context((folder / f"{role}.lock").open("a")), fcntl.LOCK_EX | fcntl.LOCK_NB)
@@ -127,11 +136,11 @@ class Supervisor:
             _await_orphans(self._claim_of(role))
 
     def _claim_of(self, role: str) -> Path:
-        return self._socket_dir / f"{role}.workers"
+        return self._socket_dir / f"{role}{CLAIM_SUFFIX}"
 
     def _step(self) -> None:
         now_s = time.monotonic()
-        for worker in self._standing + list(self._captures.workers.values()) * self._announced:
+        for worker in self._standing + list(self._captures.workers.values()) * self._staffed:
             if worker.pipe is None and now_s >= worker.start_at_s:
                 worker.start(now_s, self._claim_of(worker.role))
         if now_s >= self._report_at_s:
@@ -145,8 +154,10 @@ class Supervisor:
         before_s = time.monotonic()
         self._listen(self.workers + self._retired, min(self._report_at_s - before_s, _TICK_S))
         self._kill_stuck()
-        if not self._announced and all(worker.ready for worker in self._standing):
-            self._announced, self._report_at_s = True, 0.0
+        if not self._staffed and all(worker.ready for worker in self._standing):
+            self._staffed, self._report_at_s = True, 0.0
+        if self._staffed and not self._announced and not (self.files_in_doubt and self._config.cameras):
+            self._announced = True
             self.on_ready(self._url)
 
     def _follow(self, plan: Plan) -> None:
@@ -156,6 +167,11 @@ class Supervisor:
             worker.signal(signal.SIGKILL)
         self._retired += [worker for worker in retired if worker.pipe]
         self._failed.difference_update(retired)
+        self.files_in_doubt &= self._has_only_named_cameras()
+
+    def _has_only_named_cameras(self) -> bool:
+        """There are cameras to read, and all are from the config file or the command line."""
+        return set() < self._captures.workers.keys() <= {camera.name for camera in self._config.cameras}
 
     def _listen(self, workers: list[Worker], seconds: float) -> None:
         by_pipe = {worker.pipe: worker for worker in workers if worker.pipe is not None}
@@ -169,6 +185,8 @@ class Supervisor:
             elif message is not None:
                 self._measurements += message.measurements
                 self._url = message.note or self._url
+                if self.files_in_doubt and any(one.metric == FRAMES_READ.name for one in message.measurements):
+                    self.files_in_doubt = False
             elif worker in self._retired:
                 self._retired.remove(worker)
             elif not self.stopping.is_set():
@@ -182,8 +200,7 @@ class Supervisor:
             return
         if worker.role == "capture":
             self._failed.add(worker)
-            named = {camera.name for camera in self._config.cameras}
-            hopeless = all(other in self._failed and name in named for name, other in self._captures.workers.items())
+            hopeless = self._has_only_named_cameras() and self._failed.issuperset(self._captures.workers.values())
         else:
             hopeless = not worker.was_ready
         if hopeless:

@@ -1,14 +1,23 @@
 """Where the service keeps its files and sockets."""
 
+from __future__ import annotations
+
 import hashlib
 import os
+import sys
 import tempfile
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 import platformdirs
 
-from facevote.config.service import ServiceConfig
 from facevote.errors import FacevoteError
+
+if TYPE_CHECKING:  # The fork server is started before the config is imported, so that both load at once.
+    from facevote.config.service import ServiceConfig
+
+_MOST_SOCKET_BYTES = 107 if sys.platform == "linux" else 103
+"""`sun_path`, less its final NUL."""
 
 
 def data_dir(config: ServiceConfig) -> Path:
@@ -27,6 +36,11 @@ def hub_address(config: ServiceConfig) -> str:
 
 def tracker_address(config: ServiceConfig, shard: int) -> str:
     return f"ipc://{socket_dir(config)}/tracker-{shard}"
+
+
+def check_socket_path(path: Path, setting: str) -> None:
+    if (excess := len(os.fsencode(path)) - _MOST_SOCKET_BYTES) > 0:
+        raise FacevoteError(f"{path.parent} is too long a path for sockets; make {setting} {excess} bytes shorter")
 
 
 def make_private(folder: Path) -> None:

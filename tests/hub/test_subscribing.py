@@ -180,6 +180,13 @@ def test_the_documented_subscribers_work(hub, tmp_path, example):
         ]
 
 
+def test_the_events_command_points_out_a_mistyped_camera(hub):
+    hub.http.post("/api/cameras", json={"name": "porch", "source": "0", "paused": True}).raise_for_status()
+    command = [FACEVOTE, "events", "--url", hub.url, "--export", "jsonl", "--camera", "porch", "--camera", "proch"]
+    (line,) = subprocess.run(command, capture_output=True, text=True, check=True).stderr.splitlines()
+    assert "no camera is named 'proch'" in line
+
+
 def test_the_events_command_follows_and_exports(hub):
     tracker = hub.tracker().visit(1, "yard").sync()
     events = [FACEVOTE, "events", "--url", hub.url]

@@ -45,6 +45,15 @@ def test_what_stops_a_start_is_named_in_one_line(service, tmp_path):
     assert "notes.mp4" in refusal(tmp_path / "notes.mp4", "--port", free_port(), "--data-dir", tmp_path)
 
 
+def test_a_folder_too_long_for_sockets_is_named_in_one_line(tmp_path, monkeypatch):
+    (deep := tmp_path / ("x" * 100)).mkdir()
+    (tmp_path / "deep.toml").write_text(f"[workers]\nsocket_dir = '{deep}'\n")
+    common = "--port", free_port(), "--data-dir", tmp_path / "data"
+    assert "make workers.socket_dir" in refusal("--config", tmp_path / "deep.toml", *common)
+    monkeypatch.setenv("TMPDIR", str(deep))
+    assert "make TMPDIR" in refusal(*common)
+
+
 def test_one_readable_file_is_enough_to_be_ready(tmp_path, clips):
     with Service(tmp_path, tmp_path / "absent.mp4", clips / "short.mp4") as service:
         wait_until(lambda: "ready at" in service.output and "absent.mp4" in service.output)

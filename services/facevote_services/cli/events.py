@@ -51,6 +51,11 @@ def events(
     # End quietly when the reader does, as in `facevote events | head`.
     signal.signal(signal.SIGPIPE, signal.SIG_DFL)
     service = Service(url, token, data_dir)
+    if camera:
+        # Not an error: a removed camera has its history, and another may be added later.
+        present = {one["name"] for one in service.request("GET", "/api/cameras")["cameras"]}
+        for name in sorted(set(camera) - present):
+            print(f"facevote: no camera is named {name!r} now; see `facevote camera list`", file=sys.stderr)
     if export:
         period = {"from": _moment("--from", start), "until": _moment("--until", until)}
         sys.stdout.buffer.writelines(

@@ -14,6 +14,7 @@ from multiprocessing.connection import Connection
 from pathlib import Path
 from typing import Any
 
+from facevote_services.places import check_socket_path
 from facevote_services.temp_folders import hold
 
 _context = multiprocessing.get_context("forkserver")
@@ -39,7 +40,9 @@ def start_fork_server() -> None:
 @cache
 def _hold_server_folder() -> None:
     """multiprocessing removes it at exit, but not after a kill."""
-    hold(Path(util.get_temp_dir()))
+    folder = Path(util.get_temp_dir())
+    check_socket_path(folder / "listener-12345678", "TMPDIR")
+    hold(folder)
 
 
 def fork(title: str, module: str, arguments: tuple[Any, ...], claim: Path) -> tuple[int | None, Connection]:

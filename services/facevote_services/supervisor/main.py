@@ -26,7 +26,7 @@ from facevote_services import places
 from facevote_services.lifeline import ORPHAN_GRACE_S, STUCK_AFTER_S, Fatal
 from facevote_services.logs import log_to_stderr
 from facevote_services.supervisor.forking import forget_ended
-from facevote_services.supervisor.staffing import Captures, standing_workers, usable_cores
+from facevote_services.supervisor.staffing import Captures, pool_size, standing_workers, usable_cores
 from facevote_services.supervisor.worker import Usage, Worker
 from facevote_services.temp_folders import CLAIM_SUFFIX, remove_abandoned, temp_folder
 
@@ -123,6 +123,8 @@ class Supervisor:
     def _claim_sockets(self, stack: ExitStack) -> None:
         """Binding a socket's path takes it from whoever had it, so first make sure that nobody has."""
         folder = self._socket_dir
+        longest = folder / f"tracker-{pool_size(self._config, 'tracker') - 1}"
+        places.check_socket_path(longest, "workers.socket_dir" if self._config.workers.socket_dir else "TMPDIR")
         if self._config.workers.socket_dir:
             places.make_private(folder)
         else:

@@ -5,10 +5,12 @@ from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass
 
 from facevote.config.camera import CameraConfig
-from facevote.wire.codec import Tagged
+from facevote.wire.codec import MAX_MESSAGE_BYTES, Tagged
 from facevote.wire.hub_messages import SILENT_FOR_S, Plan, SupervisorReport, WorkerStatus
 
 POOL_ROLES = ("skin", "template", "verifier")
+MAX_SETTINGS_BYTES = MAX_MESSAGE_BYTES - 4 * 2**20
+"""Of all cameras together. A supervisor that is sent too large a plan loses its link to the hub."""
 
 
 @dataclass(slots=True)
@@ -56,6 +58,12 @@ class Supervisors:
                 supervisor.plan = plan
                 self._send(plan, supervisor.peer)
 
+    def has_room_for(self, camera: CameraConfig) -> bool:
+        """Whether a plan of all cameras would fit a message, with this one added or changed."""
+        sizes = {name: len(self._stored_form(one).encode()) for name, one in self._cameras.items()}
+        growth = len(camera.to_stored().encode()) - sizes.get(camera.name, 0)
+        return growth <= 0 or sum(sizes.values()) + growth <= MAX_SETTINGS_BYTES
+
     def sweep(self, now_s: float) -> None:
         self._now_s = now_s
         self._known = {name: known for name, known in self._known.items() if now_s - known.heard_s <= SILENT_FOR_S}
@@ -82,11 +90,12 @@ class Supervisors:
     def _cameras_for(self, supervisor: SupervisorReport) -> list[CameraConfig]:
         return [one for one in self._cameras.values() if not one.paused and self._runs(supervisor.node, one.name)]
 
+    def _stored_form(self, camera: CameraConfig) -> str:
+        if camera.name not in self._stored:
+            self._stored[camera.name] = camera, camera.to_stored()
+        return self._stored[camera.name][1]
+
     def _plan(self, supervisor: SupervisorReport) -> Plan:
-        cameras = []
-        for camera in self._cameras_for(supervisor):
-            if camera.name not in self._stored:
-                self._stored[camera.name] = camera, camera.to_stored()
-            cameras.append(self._stored[camera.name][1])
+        cameras = [self._stored_form(camera) for camera in self._cameras_for(supervisor)]
         # A digest, so that a supervisor's plan is still current after the hub restarts.
         return Plan(hashlib.sha256("\n".join(cameras).encode()).hexdigest()[:16], cameras)

@@ -16,6 +16,7 @@ from facevote_services.hub.camera_input import changed_camera, new_camera
 from facevote_services.hub.live import STALE_AFTER_S
 from facevote_services.hub.parts import Hub
 from facevote_services.hub.probing import Probed, probe_camera
+from facevote_services.hub.supervisors import MAX_SETTINGS_BYTES
 
 _PREVIEW_WITHIN_S = 3.0
 _probes = SlowJobs("probes", at_once=4, admitted=8)
@@ -85,6 +86,9 @@ def _view(hub: Hub, camera: CameraConfig) -> dict[str, Any]:
 async def _store(hub: Hub, name: str, camera: CameraConfig | None) -> None:
     if name in hub.fixed:
         raise HTTPException(409, f"{name!r} is a camera of the command line or the config file; change it there")
+    if camera and not hub.supervisors.has_room_for(camera):
+        limit = f"the limit of {MAX_SETTINGS_BYTES // 2**20} MiB for the settings of all cameras"
+        raise HTTPException(409, f"{limit} is reached; use fewer or simpler zones and masks")
     if hub.log.failure:
         raise HTTPException(507, hub.log.failure)
     hub.set_camera(name, camera)

@@ -9,6 +9,7 @@ from typing import Annotated
 import msgspec
 from fastapi import APIRouter, Header, HTTPException, Query, Response, WebSocket, WebSocketDisconnect
 from fastapi.responses import StreamingResponse
+from starlette.types import Receive, Scope, Send
 
 from facevote.config.camera import MAX_CAMERAS
 from facevote.wire.hub_messages import Watching
@@ -55,7 +56,7 @@ async def stream_events(
             events = b"".join(b"id: %d\ndata: %s\n\n" % (record.seq, record.json) for record in page.records)
             yield gap + (events or b"id: %d\n\n" % page.through)
 
-    return _event_stream(hub, messages())
+    return _EventStream(hub, messages())
 
 
 @router.get("/api/cameras/{name}/boxes", **described(bytes_of("text/event-stream")))
@@ -71,7 +72,7 @@ async def stream_boxes(hub: TheHub, camera: TheCamera) -> Response:
                     async with asyncio.timeout(ANSWER_WITHIN_S):
                         await viewer.wake.wait()
 
-    return _event_stream(hub, messages())
+    return _EventStream(hub, messages())
 
 
 @router.websocket("/api/live")
@@ -151,14 +152,15 @@ def _counted(hub: Hub, transport: str) -> Iterator[None]:
         hub.streams[transport] -= 1
 
 
-def _event_stream(hub: Hub, messages: AsyncIterator[bytes]) -> Response:
-    if sum(hub.streams.values()) >= MAX_STREAMS:
-        raise HTTPException(429, _FULL)
+class _EventStream(StreamingResponse):
+    def __init__(self, hub: Hub, messages: AsyncIterator[bytes]) -> None:
+        headers = {"Facevote-Log": hub.log.id, "X-Accel-Buffering": "no"}
+        super().__init__(messages, headers=headers, media_type="text/event-stream")
+        self._hub = hub
 
-    async def counted() -> AsyncIterator[bytes]:
-        with _counted(hub, "sse"):
-            async for message in messages:
-                yield message
-
-    headers = {"Facevote-Log": hub.log.id, "X-Accel-Buffering": "no"}
-    return StreamingResponse(counted(), headers=headers, media_type="text/event-stream")
+    async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
+        # Checked and counted in one turn of the loop, or requests that come together would all find room.
+        if sum(self._hub.streams.values()) >= MAX_STREAMS:
+            raise HTTPException(429, _FULL)
+        with _counted(self._hub, "sse"):
+            await super().__call__(scope, receive, send)

@@ -21,6 +21,7 @@ import psutil
 
 from benchmarks.fleet_clips import fleet_clips
 from benchmarks.hub import fleet
+from benchmarks.live import cpu_s
 from facevote.config.cluster import ClusterConfig
 from facevote.wire.cluster_messages import Need
 from tests.cluster.ray_cluster import RayCluster, is_sealed, sealed
@@ -32,16 +33,16 @@ Processes = Callable[[], list[psutil.Process]]
 
 
 def cores_used(processes: Processes, seconds: float) -> float:
-    def cpu_s() -> dict[int, float]:
+    def by_pid() -> dict[int, float]:
         found = {}
         for process in processes():
             with contextlib.suppress(psutil.Error):
-                found[process.pid] = sum(process.cpu_times()[:2])
+                found[process.pid] = cpu_s(process)
         return found
 
-    before, began_s = cpu_s(), time.monotonic()
+    before, began_s = by_pid(), time.monotonic()
     time.sleep(seconds)
-    return sum(used_s - before.get(pid, 0) for pid, used_s in cpu_s().items()) / (time.monotonic() - began_s)
+    return sum(used_s - before.get(pid, 0) for pid, used_s in by_pid().items()) / (time.monotonic() - began_s)
 
 
 def bytes_to_the_hub() -> int:

@@ -15,6 +15,7 @@ from pathlib import Path
 from playwright.sync_api import Page, expect
 
 from benchmarks.fleet_clips import fleet_clips
+from benchmarks.live import cpu_s
 from tests.console.browser import chromium
 from tests.support.needs import wait_until
 from tests.support.rtsp import RtspServer
@@ -34,13 +35,9 @@ CanvasRenderingContext2D.prototype.drawImage = function (...given) {
 
 def cores_used(service: Service, seconds: float) -> float:
     processes = service.processes()
-
-    def cpu_s() -> float:
-        return sum(sum(process.cpu_times()[:2]) for process in processes)
-
-    before_s, began_s = cpu_s(), time.monotonic()
+    before_s, began_s = sum(map(cpu_s, processes)), time.monotonic()
     time.sleep(seconds)
-    return (cpu_s() - before_s) / (time.monotonic() - began_s)
+    return (sum(map(cpu_s, processes)) - before_s) / (time.monotonic() - began_s)
 
 
 def watched(service: Service, page: Page, seconds: float) -> tuple[float, dict[str, list[float]]]:

@@ -24,6 +24,7 @@ import psutil
 from websockets.sync.client import connect
 
 import facevote
+from benchmarks.live import cpu_s
 from facevote import metrics
 from facevote.wire.hub_messages import LiveBoxes, Preview, WorkerStatus
 from tests.support.hub import FakeTracker, HubProcess, a_frame
@@ -68,9 +69,9 @@ def paced(per_s: int, seconds: int) -> Iterator[int]:
 @contextmanager
 def measured(hub: HubProcess, title: str) -> Iterator[None]:
     process, start_s = psutil.Process(hub.process.pid), time.monotonic()
-    before_s = sum(process.cpu_times()[:2])
+    before_s = cpu_s(process)
     yield
-    share = (sum(process.cpu_times()[:2]) - before_s) / (wall_s := time.monotonic() - start_s)
+    share = (cpu_s(process) - before_s) / (wall_s := time.monotonic() - start_s)
     print(f"{title}: {wall_s:.1f} s, {share:.1%} of a core, {process.memory_info().rss / 1e6:.0f} MB")
 
 

@@ -54,11 +54,6 @@ class RtspServer:
         self.stop()
         self._folder.cleanup()
 
-    @property
-    def pids(self):
-        """The server and its publishers, for a benchmark to leave out."""
-        return [process.pid for process in (self._server, *self._publishers.values()) if process]
-
     def url(self, name, login=True):
         secret = f"{quote(self.username, safe='')}:{quote(self.password, safe='')}@" if login and self.username else ""
         return f"{'rtsps' if self.tls else 'rtsp'}://{secret}127.0.0.1:{self.port}/{name}"

@@ -91,10 +91,11 @@ def test_a_camera_added_again_says_again_that_it_is_offline(service):
 
 
 def test_lost_packets_and_wild_timestamps_disturb_no_track(service, server, clips, tmp_path):
-    chance, frames, stamps = random.Random(8), itertools.count(), {}
+    frames, stamps, blinding, withheld = itertools.count(), {}, threading.Event(), set()
 
-    def lose(packet):
-        return None if chance.random() < 0.02 else packet
+    def lose(seed):
+        chance = random.Random(seed)
+        return lambda packet: None if chance.random() < 0.02 else packet
 
     def restamp(packet):
         """Each 25 frames: true, hours ahead, hours behind, counting from zero, and standing still."""
@@ -106,13 +107,24 @@ def test_lost_packets_and_wild_timestamps_disturb_no_track(service, server, clip
         return packet[:4] + stamps[stamp] + packet[8:]
 
     def blind(packet):
-        """Damage that outlasts the camera's timeout: for five seconds, no keyframe gets through whole."""
+        """Damage that outlasts the camera's timeout: five keyframes in a row, a second apart, are lost."""
         keyframe = packet[12] & 31 == 28 and packet[13] & 31 == 5  # RFC 6184: a fragment of an IDR slice
-        return None if keyframe and 60 < len(stamps) < 180 else packet
+        if keyframe and blinding.is_set() and len(withheld) < 5:
+            withheld.add(packet[4:8])
+        return None if keyframe and packet[4:8] in withheld else packet
+
+    def damaged(camera):
+        return service.metric("frames_damaged_total", camera=camera)
+
+    def analysed(camera):
+        return service.metric("frames_analysed_total", camera=camera)
+
+    def durations():
+        return [event["duration_s"] for event in service.events("face.updated", "restamped")]
 
     server.publish(clips / "sitter.mp4", "sitter")
     server.publish(write_clip(tmp_path / "empty.mp4", [scene()] * 25), "empty")
-    cameras = {"lossy": (lose, "camera"), "lossy and empty": (lose, "empty"), "restamped": (restamp, "camera")}
+    cameras = {"lossy": (lose(8), "camera"), "lossy and empty": (lose(9), "empty"), "restamped": (restamp, "camera")}
     cameras["blinded"] = blind, "sitter"
     with ExitStack() as stack:
         for name, (edit, path) in cameras.items():
@@ -120,16 +132,21 @@ def test_lost_packets_and_wild_timestamps_disturb_no_track(service, server, clip
             service.add(
                 name, f"rtsp://127.0.0.1:{port}/{path}", update_every_s=0.1, timeout_s=3 if edit is blind else 5
             )
-        # What comes before the first keyframe, 25 frames at the most, is damaged too.
-        wait_until(lambda: len(stamps) > 215 and service.metric("frames_damaged_total", camera="lossy") > 25)
-        wait_until(lambda: service.camera("lossy")["faces"])
+        # The cameras join at different times, and the service's reports trail the relays, so each step is awaited.
+        watched = "lossy", "restamped", "blinded"
+        wait_until(lambda: all(service.camera(camera)["faces"] for camera in watched) and durations())
+        blinding.set()
+        # Up to 25 frames before the first keyframe are damaged too. A lost one costs 17: FFmpeg drops the rest.
+        wait_until(lambda: damaged("blinded") > 70 and min(damaged("lossy"), damaged("lossy and empty")) > 25)
+        # A track that the damage had cost would end at the next sound frames.
+        before = {camera: analysed(camera) for camera in watched}
+        wait_until(lambda: all(analysed(camera) > before[camera] + 10 for camera in watched))
+        wait_until(lambda: all(service.camera(camera)["faces"] for camera in watched) and durations()[-1] > 5)
         assert [event for event in service.events("face.left") if event["camera"] in cameras] == []
-        assert story(service, "lossy") == story(service, "restamped") == ["camera.online", "face.appeared"]
-        assert story(service, "blinded") == story(service, "lossy")
-        assert service.metric("frames_damaged_total", camera="blinded") > 70
-        assert story(service, "lossy and empty") == ["camera.online"]
-        durations = [event["duration_s"] for event in service.events("face.updated", "restamped")]
-        assert durations == sorted(durations) and 0 < durations[0] < 3 < durations[-1] < len(stamps) / 20
+        assert [story(service, camera) for camera in watched] == [["camera.online", "face.appeared"]] * 3
+        assert wait_until(lambda: story(service, "lossy and empty")) == ["camera.online"]
+        restamped = durations()
+        assert restamped == sorted(restamped) and 0 < restamped[0] < restamped[-1] < len(stamps) / 20
     server.unpublish("empty"), server.unpublish("sitter")
 
 

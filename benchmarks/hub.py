@@ -24,7 +24,6 @@ import psutil
 from websockets.sync.client import connect
 
 import facevote
-from benchmarks.live import cpu_s
 from facevote import metrics
 from facevote.wire.hub_messages import LiveBoxes, Preview, WorkerStatus
 from tests.support.hub import FakeTracker, HubProcess, a_frame
@@ -68,6 +67,9 @@ def paced(per_s: int, seconds: int) -> Iterator[int]:
 
 @contextmanager
 def measured(hub: HubProcess, title: str) -> Iterator[None]:
+    # Not at the top: the hub's process imports this module, and OpenCV would count as its memory.
+    from benchmarks.live import cpu_s
+
     process, start_s = psutil.Process(hub.process.pid), time.monotonic()
     before_s = cpu_s(process)
     yield

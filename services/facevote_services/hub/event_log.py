@@ -25,8 +25,9 @@ from facevote_services.hub.waking import Signal
 
 PAGE = 500
 """The most events that a subscriber is sent at once."""
-_TAIL = 2000
-"""At least this many of the newest events are served from memory."""
+_TAIL_S = 2.0
+_SHORTEST_TAIL, _LONGEST_TAIL = 100, 2000
+"""The events of the last `_TAIL_S` are served from memory, within these counts."""
 _MAX_WAITING = 20_000
 """With this many changes unwritten, trackers keep theirs until the disk has caught up."""
 _COMMIT_GAP_S = 0.02
@@ -82,6 +83,7 @@ class EventLog:
         self._commits = 0
         self._work = asyncio.Event()
         self._tail: list[Record] = []
+        self._trimmed_s, self._since_trim = 0.0, 0
         self._writer = ThreadPoolExecutor(1, "log")
         self._path = folder / "events.db"
         try:
@@ -187,14 +189,21 @@ class EventLog:
             await self._commit(rows, batch)
             self._writing_since_s = None
             self._commits += 1
-            self._tail += [Record(row[0], row[2], row[-1]) for row in rows.events]
-            if len(self._tail) > 2 * _TAIL:
-                del self._tail[:-_TAIL]
+            self._extend_tail([Record(row[0], row[2], row[-1]) for row in rows.events])
             self.head += len(rows.events)
             for listener in self.listeners:
                 listener(batch)
             self.committed.notify()
             await asyncio.sleep(_COMMIT_GAP_S)
+
+    def _extend_tail(self, records: list[Record]) -> None:
+        """A tail of a fixed length would take a quiet service hours to fill, which looks like a leak."""
+        now_s = time.monotonic()
+        if now_s - self._trimmed_s > _TAIL_S or self._since_trim >= _LONGEST_TAIL:
+            del self._tail[: -min(max(self._since_trim, _SHORTEST_TAIL), _LONGEST_TAIL)]
+            self._trimmed_s, self._since_trim = now_s, 0
+        self._tail += records
+        self._since_trim += len(records)
 
     async def _commit(self, rows: Rows, batch: Batch) -> None:
         while True:

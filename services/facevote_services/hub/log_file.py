@@ -106,6 +106,10 @@ class LogFile:
     def used_bytes(self) -> int:
         return (self.value("PRAGMA page_count") - self.value("PRAGMA freelist_count")) * self.value("PRAGMA page_size")
 
+    def empty_cache(self) -> None:
+        """Left alone, SQLite's 2 MB cache fills over hours with pages that are never read again."""
+        self.db.execute("PRAGMA shrink_memory")
+
     def empty_journal(self) -> None:
         self.db.execute("PRAGMA wal_checkpoint(TRUNCATE)")
 

@@ -33,6 +33,7 @@ class Retention:
             try:
                 await self._prune_pictures()
                 await self._prune_events()
+                await self._log.in_writer(self._log.file.empty_cache)
             except (sqlite3.Error, OSError) as error:
                 if not self._log.failure:
                     logger.error("cannot remove old events and pictures: %s", error)

@@ -1,13 +1,20 @@
-"""Eight 360p RTSP cameras for an hour, with a fault every 20 s. Exits with 1 if an event is lost or a track left open.
+"""Eight 360p RTSP cameras for an hour, with a fault every 20 s.
 
-Workers are killed or suspended, streams cut and a subscriber stalled, in turn. A worker that is replaced starts with
-fresh memory, so the hub and the tracker are spared in the second half, where a leak in them would show.
+Exits with 1 if an event is lost, a track is left open, or memory or descriptors are not flat. Workers are killed or
+suspended, streams cut and a subscriber stalled, in turn. A worker that is replaced starts with fresh memory, so the hub
+and the tracker are spared in the second half, where a leak in them would show. It needs Linux.
+
+Memory is judged by anonymous pages, each process counting all that it maps. Unlike PSS, that figure stays put when a
+forked worker un-shares a page, or when another program that used the same libraries ends. PSS is shown in its two
+parts: if "PSS anon" rises alone, that is un-sharing, and "PSS files" follows the other programs.
 """
 
 import argparse
 import itertools
 import random
+import re
 import signal
+import statistics
 import sys
 import tempfile
 import time
@@ -25,12 +32,44 @@ from tests.support.needs import wait_until
 from tests.support.receiver import Receiver
 from tests.support.rtsp import RtspServer
 from tests.support.scenes import passer_clip, scene, sitter_clip
-from tests.support.service import Service, assert_whole, megabytes
+from tests.support.service import Service, assert_whole
 from tests.support.trials import deliveries, replace_worker
 
 EVERY_S = 20
 WATCHED = ("supervisor", "hub", "tracker-0")
 POOLS = ("skin-0", "template-0", "verifier-0")
+MOST_GROWTH = {"processes": 0, "descriptors": 0, "anonymous": 10} | dict.fromkeys(WATCHED, 1)
+"""From the first third of the second half to its last third, by their medians. Memory is in MB."""
+COLUMNS = (*MOST_GROWTH, "PSS", "PSS anon", "PSS files")
+
+
+def footprint(service: Service) -> Counter[str]:
+    """The value of each of `COLUMNS`. Under a process's name stands its anonymous memory."""
+    total: Counter[str] = Counter()
+    for process in service.processes():
+        with suppress(psutil.Error, OSError):
+            rollup = Path(f"/proc/{process.pid}/smaps_rollup").read_text()
+            mb = {name: int(kib) * 1024 / 1e6 for name, kib in re.findall(r"(\w+): +(\d+) kB", rollup)}
+            title = " ".join(process.cmdline()).strip().removeprefix("facevote: ")
+            total.update({"processes": 1, "descriptors": process.num_fds(), "anonymous": mb["Anonymous"]})
+            total.update({title: mb["Anonymous"], "PSS": mb["Pss"], "PSS anon": mb["Pss_Anon"]})
+            total["PSS files"] += mb["Pss_File"]
+    return total
+
+
+def is_flat(samples: list[Counter[str]]) -> bool:
+    """Print each column's growth, and judge it. Medians pass over a camera that is down or a worker that is new."""
+    late = samples[len(samples) // 2 :]
+    third, grown = max(len(late) // 3, 1), []
+    print("medians of the first and last third of the second half:")
+    for column in COLUMNS:
+        first, last = (statistics.median(one[column] for one in part) for part in (late[:third], late[-third:]))
+        bound = f", at most {MOST_GROWTH[column]:+}" if column in MOST_GROWTH else ""
+        print(f"{column:>13}{first:8.1f} to{last:7.1f}: {last - first:+.1f}{bound}")
+        if bound and last - first > MOST_GROWTH[column]:
+            grown.append(column)
+    print(f"NOT FLAT: {', '.join(grown)}" if grown else "memory and descriptors are flat")
+    return not grown
 
 
 class Soak:
@@ -49,14 +88,14 @@ class Soak:
         self.random = random.Random(seed)
         self.faults: Counter[str] = Counter()
         self.replaced_s: list[float] = []
+        self.samples: list[Counter[str]] = []
 
     def run(self, seconds: float) -> None:
         count, began_s = round(seconds / EVERY_S), time.monotonic()
-        print("minute  processes  descriptors  PSS MB:  all", *WATCHED, " events", flush=True)
+        print("minute", *(f"{column:>11}" for column in COLUMNS), " events", flush=True)
         for turn, fault in zip(range(count), itertools.cycle(["kill", "cut", "suspend", "stall"])):
             time.sleep(max(began_s + EVERY_S * turn + 2 - time.monotonic(), 0))
-            if turn % max(count // 12, 1) == 0:
-                self.show(began_s)
+            self.measure(began_s, show=turn % max(count // 12, 1) == 0)
             self.faults[fault] += 1
             if fault in ("kill", "suspend"):
                 kinds = [f"capture {self.random.choice(list(self.clips))}", *POOLS, *WATCHED[1:] * (turn < count / 2)]
@@ -71,14 +110,16 @@ class Soak:
                 time.sleep(15)
                 self.stalled.resume()
         time.sleep(max(began_s + seconds - time.monotonic(), 0))
-        self.show(began_s)
+        self.measure(began_s, show=True)
 
-    def show(self, began_s: float) -> None:
+    def measure(self, began_s: float, show: bool) -> None:
         wait_until(self.service.ready, 60)
-        total, head = self.service.footprint(), self.service.metric("log_head_seq")
-        sizes = [f"{megabytes(self.service.worker(name)):{len(name)}.0f}" for name in WATCHED]
-        row = f"{(time.monotonic() - began_s) / 60:6.1f}{total['processes']:11}{total['descriptors']:13}"
-        print(f"{row}{total['megabytes']:14.0f}", *sizes, f"{head:7.0f}", flush=True)
+        # A new hub loads code at its first request for metrics, so that comes before the sample.
+        head = self.service.metric("log_head_seq")
+        self.samples.append(sample := footprint(self.service))
+        if show:
+            cells = (f"{round(sample[column], 1):11}" for column in COLUMNS)
+            print(f"{(time.monotonic() - began_s) / 60:6.1f}", *cells, f"{head:7.0f}", flush=True)
 
     def judge(self) -> bool:
         """With the cameras gone, every track must end without the help of a shutdown."""
@@ -117,7 +158,7 @@ def main() -> None:
     with tempfile.TemporaryDirectory(prefix="soak-") as folder, ExitStack() as stack:
         soak = Soak(stack, Path(folder), arguments.seed)
         soak.run(60 * arguments.minutes)
-        passed = soak.judge()
+        passed = is_flat(soak.samples) & soak.judge()
         print("passed" if passed else "FAILED", "\n\nThe service's own messages:", flush=True)
     sys.exit(not passed)
 

@@ -15,6 +15,7 @@ import cv2
 
 import facevote
 from benchmarks import breadth_inputs as inputs
+from benchmarks.live import cpu_s
 from benchmarks.page import DOCS, fill, table
 from facevote.effects import hide
 from facevote.skin.maps import SkinMapper
@@ -23,7 +24,8 @@ from tests.support.needs import FACEVOTE, wait_until
 from tests.support.service import Service
 
 _PAGE = DOCS / "limits.md"
-_CAP_BYTES, _CAP_S = 2**30, 10
+_CAPS, _REFUSAL_CAPS = (4 * 2**30, 120), (2**30, 10)
+"""In bytes and seconds."""
 # A child starts with the peak memory of whatever forked it, so a small process does that.
 _LAUNCHER = """
 import os, resource, sys, time
@@ -57,9 +59,10 @@ Row = tuple[str, Cost | str]
 
 
 def launch(*words: object, refusal: str | None = None) -> Cost:
-    """Run a program. With `refusal`, it must fail with that text, under the caps on memory and time."""
-    launcher = [sys.executable, "-S", "-c", _LAUNCHER, str(_CAP_BYTES if refusal else -1), *map(str, words)]
-    result = subprocess.run(launcher, capture_output=True, text=True, timeout=_CAP_S if refusal else None)
+    """Run a program, under caps on memory and time. With `refusal`, it must fail with that text, under tighter ones."""
+    cap_bytes, cap_s = _REFUSAL_CAPS if refusal else _CAPS
+    launcher = [sys.executable, "-S", "-c", _LAUNCHER, str(cap_bytes), *map(str, words)]
+    result = subprocess.run(launcher, capture_output=True, text=True, timeout=cap_s)
     assert bool(result.returncode) == bool(refusal) and (refusal or "") in result.stderr, (words, result.stderr)
     return Cost(*map(float, result.stdout.splitlines()[-1].split()))
 
@@ -68,18 +71,18 @@ def command(*words: object, refusal: str | None = None) -> Cost:
     return launch(FACEVOTE, *words, refusal=refusal)
 
 
-def call(work: Callable[[], object], cpu_s: Callable[[], float] = time.process_time) -> Cost:
+def call(work: Callable[[], object], clock: Callable[[], float] = time.process_time) -> Cost:
     """The mean of as many calls as fit in 0.3 s, after one that warms up."""
     work()
-    calls, began_s, used_s = 0, time.monotonic(), cpu_s()
+    calls, began_s, used_s = 0, time.monotonic(), clock()
     while time.monotonic() - began_s < 0.3:
         work()
         calls += 1
-    return Cost((time.monotonic() - began_s) / calls, (cpu_s() - used_s) / calls)
+    return Cost((time.monotonic() - began_s) / calls, (clock() - used_s) / calls)
 
 
 def service_cpu_s(service: Service) -> float:
-    return sum(sum(process.cpu_times()[:2]) for process in service.processes())
+    return sum(map(cpu_s, service.processes()))
 
 
 def request(service: Service, method: str, path: str, status: int = 200, **options: object) -> Cost:
@@ -134,8 +137,8 @@ def service_rows(folder: Path, large: bool) -> Iterator[Row]:
         began_s = time.monotonic()
         service.add("crowd", clip, min_face_px=24)
         wait_until(lambda: service.camera("crowd")["reason"] == "ended")
-        wall_s, cpu_s = time.monotonic() - began_s, service_cpu_s(service) - used_s
-        yield "`run`, a 3 s clip", Cost(wall_s, cpu_s, service.footprint()["megabytes"])
+        wall_s, spent_s = time.monotonic() - began_s, service_cpu_s(service) - used_s
+        yield "`run`, a 3 s clip", Cost(wall_s, spent_s, service.footprint()["megabytes"])
         yield "Its tracks; all events", f"{len(service.events('face.appeared'))}; {len(service.events()):,}"
         count, where = len(service.events()), ("--url", service.url)
 

@@ -92,3 +92,15 @@ def test_a_preview_is_fetched_on_request_and_says_when_it_is_stale(hub):
         assert (asked.result().content, asked.result().headers["facevote-stale"]) == (b"jpeg", "false")
     tracker.vouch(up=False).see("camera.offline", reason="timeout").sync()
     assert hub.http.get("/api/cameras/door/preview.jpg").headers["facevote-stale"] == "true"
+
+
+def test_a_new_face_is_in_its_first_boxes_although_its_event_is_still_being_stored(hub):
+    tracker = hub.tracker().vouch().sync()
+    with viewer(hub) as socket:
+        socket.send(json.dumps({"boxes": ["door"]}))
+        wait_until(lambda: tracker.beat().watching.boxes)
+        for track in range(1, 11):
+            tracker.see("face.appeared", track).report()
+            tracker.send(LiveBoxes(tracker.epoch, "door", [a_frame(track)]))
+            assert [face["track"] for face in next_of(socket, "boxes")["faces"]] == [track]
+            tracker.sync()

@@ -116,6 +116,11 @@ class Ledger:
         )
         return msgspec.structs.replace(frame, faces=faces)
 
+    def is_storing(self, epoch: str, camera: str, frame: FrameFaces) -> bool:
+        """Whether the next commit brings a face of this frame its public id."""
+        tracks = self.scenes[camera].tracks
+        return any((track := tracks.get((epoch, face.track))) and track.id > self._stored_id for face in frame.faces)
+
     def _continue(self, scene: Scene, track: OpenTrack, event: Event) -> None:
         if event.type == "face.updated":
             self._set_presence(event.camera, Presence(True), event.time)

@@ -10,6 +10,7 @@ from typing import Any
 
 import msgspec
 
+from facevote.faces import FrameFaces
 from facevote.wire.hub_messages import CueMaps, LiveBoxes, Preview, Watching
 from facevote_services.hub.ledger import Ledger
 from facevote_services.hub.waking import Signal
@@ -57,6 +58,8 @@ class Live:
         self._leases_s: dict[str, float] = {}
         self._stills: dict[str, Still] = {}
         self._still_arrived = Signal()
+        self._held: dict[str, LiveBoxes] = {}
+        """By camera: boxes that wait for a new face's event to be stored, at most until the next ones come."""
 
     @contextmanager
     def viewer(self) -> Iterator[Viewer]:
@@ -91,26 +94,45 @@ class Live:
         return still
 
     def take(self, message: LiveBoxes | Preview | CueMaps) -> None:
-        camera = message.camera
-
-        def encode(kind: str, frame: Any, **images: Any) -> bytes:
-            frame = self._ledger.publish(message.epoch, camera, frame)
-            return _encode({"type": kind, "camera": camera, **msgspec.structs.asdict(frame), **images})
-
-        if isinstance(message, LiveBoxes):
-            if viewers := [viewer for viewer in self._viewers if camera in viewer.watching.boxes]:
-                frames = [encode("boxes", frame) for frame in message.frames]
-                for viewer in viewers:
-                    viewer.boxes.extend(frames)
-                    viewer.wake.set()
+        if not isinstance(message, LiveBoxes):
+            self._show_images(message)
             return
+        if earlier := self._held.pop(message.camera, None):
+            self._show_boxes(earlier)
+        self._show_or_hold(message)
+
+    def release_boxes(self) -> None:
+        """Call after each commit."""
+        held, self._held = self._held, {}
+        for message in held.values():
+            self._show_or_hold(message)
+
+    def _show_or_hold(self, boxes: LiveBoxes) -> None:
+        if any(self._ledger.is_storing(boxes.epoch, boxes.camera, frame) for frame in boxes.frames[-1:]):
+            self._held[boxes.camera] = boxes
+        else:
+            self._show_boxes(boxes)
+
+    def _show_boxes(self, boxes: LiveBoxes) -> None:
+        if viewers := [viewer for viewer in self._viewers if boxes.camera in viewer.watching.boxes]:
+            frames = [self._encoded("boxes", boxes, frame) for frame in boxes.frames]
+            for viewer in viewers:
+                viewer.boxes.extend(frames)
+                viewer.wake.set()
+
+    def _encoded(self, kind: str, message: LiveBoxes | Preview | CueMaps, frame: FrameFaces, **images: Any) -> bytes:
+        frame = self._ledger.publish(message.epoch, message.camera, frame)
+        return _encode({"type": kind, "camera": message.camera, **msgspec.structs.asdict(frame), **images})
+
+    def _show_images(self, message: Preview | CueMaps) -> None:
+        camera = message.camera
         if isinstance(message, Preview):
-            kind, encoded = "preview", encode("preview", message.frame, jpeg=message.jpeg)
+            kind, encoded = "preview", self._encoded("preview", message, message.frame, jpeg=message.jpeg)
             viewers = [viewer for viewer in self._viewers if camera in viewer.watching.previews]
             self._stills[camera] = Still(message.jpeg, encoded, time.monotonic())
             self._still_arrived.notify()
         else:
-            kind, encoded = "maps", encode("maps", message.frame, maps=message.maps)
+            kind, encoded = "maps", self._encoded("maps", message, message.frame, maps=message.maps)
             viewers = [viewer for viewer in self._viewers if camera in viewer.watching.maps]
         for viewer in viewers:
             viewer.images[kind, camera] = encoded

@@ -74,7 +74,7 @@ class Hub:
         self.feed = LogFeed(log, self.ledger, self.cameras)
         self.retention = Retention(storage, log, self.meter, self.feed.delivered)
         self.retention.on_pictures_removed = self.feed.forget_pictures
-        log.listeners.append(self._count)
+        log.listeners += self._count, lambda _: self.live.release_boxes()
         for name in sorted(self.cameras.keys() | self.ledger.scenes.keys()):
             self._settle(name)
 

@@ -34,6 +34,7 @@ class LiveStreams:
         """`complete` says that every cue that can find a face has answered for this sample."""
         outbox, sample, scan = self._outbox, sampled.sample, tracker.last_scan
         if self._camera in outbox.watching.boxes:
+            outbox.send_new()  # The hub shows a face only once it knows of its event.
             frames = [tracker.faces_at(*passed) for passed in sampled.passed]
             outbox.channel.send(LiveBoxes(outbox.epoch, self._camera, [*frames, frame]))
         scanned = scan is not None and scan.time_s == sample.time_s and scan.region[2:] == sample.planes.size

@@ -105,6 +105,9 @@ class Outbox:
             if now_s > self._watching_until_s:
                 self.watching = Watching()
             self._report_at_s = now_s + (REPORT_EVERY_S if self._send(cameras()) else _RETRY_S)
+        self.send_new()
+
+    def send_new(self) -> None:
         while self._sent - self._stored < min(len(self._items), _IN_FLIGHT) and self._send(None):
             pass
 

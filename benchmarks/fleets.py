@@ -1,7 +1,10 @@
 """The tables and the plot of live cameras."""
 
+from collections.abc import Callable
 from dataclasses import replace
+from functools import cache, partial
 from pathlib import Path
+from statistics import fmean
 
 from benchmarks.fleet_clips import FPS, busy_labels, fleet_clips, hostile_clips
 from benchmarks.live import MIX, Cost, Peers, measure_facevote, measure_peer, serve
@@ -14,6 +17,8 @@ FLEETS = {
     "720p H.265": (720, "h265", True),
     "720p, other clips": (720, "h264", False),
 }
+_HEADLINE, _ROUNDS = "720p", 3
+"""A shared machine's speed drifts by a tenth within minutes, so this fleet's pipelines take turns several times."""
 _SHORT_S = 8.0
 """The window for clips that cost the same throughout."""
 
@@ -29,14 +34,26 @@ def measure_fleet(name: str, work: Path, peers: Peers) -> dict[str, Cost]:
     ) as fleet:
         # Peer A cannot keep up with eight cameras on two cores, and costs the same on any picture.
         half = fleet.part(slice(4))
-        return {
-            "floor": measure_peer("floor", fleet, peers),
-            "A": measure_peer("A", half if name == "720p" else replace(half, labels=None, seconds=_SHORT_S), peers),
-            "B": measure_peer("B", fleet, peers),
-            "facevote": measure_facevote(fleet),
-            "C": measure_peer("C", fleet, peers),
-            "facevote at 5 fps": measure_facevote(fleet, max_fps=5),
+        brief = replace(half, labels=None, seconds=_SHORT_S)
+        runs: dict[str, Callable[[], Cost]] = {
+            "floor": partial(measure_peer, "floor", fleet, peers),
+            "A": cache(partial(measure_peer, "A", half if name == _HEADLINE else brief, peers)),
+            "B": partial(measure_peer, "B", fleet, peers),
+            "facevote": partial(measure_facevote, fleet),
+            "C": partial(measure_peer, "C", fleet, peers),
+            "facevote at 5 fps": partial(measure_facevote, fleet, max_fps=5),
         }
+        if name == _HEADLINE:
+            runs["B without deblocking"] = partial(measure_peer, "B --no-deblocking", fleet, peers)
+            runs["facevote with `idle`"] = partial(measure_facevote, fleet, idle=True)
+        rounds = [[run() for run in runs.values()] for _ in range(_ROUNDS if name == _HEADLINE else 1)]
+    return {pipeline: _typical(costs) for pipeline, *costs in zip(runs, *rounds, strict=True)}
+
+
+def _typical(costs: list[Cost]) -> Cost:
+    """The round of median cost, with the mean IDF1 of all."""
+    median = sorted(costs, key=lambda cost: cost.ms_a_frame)[len(costs) // 2]
+    return replace(median, idf1=median.idf1 and fmean(cost.idf1 or 0 for cost in costs))
 
 
 def fleet_table(fleets: dict[str, dict[str, Cost]]) -> str:

@@ -1,6 +1,6 @@
 """Measures facevote beside its peers, and writes the tables and the plot of docs/performance.md.
 
-It takes about half an hour, and needs the machine to itself.
+It takes about 40 minutes, and needs the machine to itself.
 """
 
 import argparse

@@ -23,7 +23,8 @@ from tests.support.rtsp import RtspServer
 from tests.support.service import Service
 
 MIX = ("busy", "empty", "seated", "empty")
-_WARM_UP_S = 3.0
+_WARM_UP_S = 6.0
+"""Peer C compiles its network for each size of region, and facevote begins to draft an empty camera."""
 Boxes = dict[int, list[list[float]]]
 """By frame: rows of a box and its track."""
 
@@ -34,8 +35,9 @@ class Peers:
     yunet: Path
 
     def command(self, peer: str, out: Path, sources: Sequence[object]) -> list[str]:
-        arguments = self.python, "-m", "benchmarks.peers.run", peer, "--yunet", self.yunet, "--out", out, *sources
-        return list(map(str, arguments))
+        """`peer` is its name, and any options."""
+        options = *peer.split(), "--yunet", self.yunet, "--out", out
+        return list(map(str, (self.python, "-m", "benchmarks.peers.run", *options, *sources)))
 
 
 @dataclass(frozen=True, slots=True)
@@ -82,8 +84,7 @@ def measure_peer(peer: str, fleet: Fleet, peers: Peers) -> Cost:
         with subprocess.Popen(peers.command(peer, Path(folder), fleet.urls), stdout=subprocess.PIPE) as child:
             assert child.stdout is not None and child.stdout.readline() == b"ready\n"
             ready_s, process = time.monotonic(), psutil.Process(child.pid)
-            # Peer C compiles the network for each size of region first, and then has frames to catch up on.
-            time.sleep(2 * _WARM_UP_S if peer == "C" else _WARM_UP_S)
+            time.sleep(_WARM_UP_S)
             before = cpu_s(process)
             time.sleep(fleet.seconds)
             spent, pss, ran_s = cpu_s(process) - before, process.memory_full_info().pss, time.monotonic() - ready_s

@@ -72,11 +72,12 @@ def _view(plane: VideoPlane) -> Image:
     return data.reshape(plane.height, plane.line_size)[:, : plane.width]
 
 
-def read_with_pyav(source: str) -> Iterator[PyAvFrame]:
+def read_with_pyav(source: str, deblock: bool = True) -> Iterator[PyAvFrame]:
     reformatter, time_s = VideoReformatter(), 0.0
     with av.open(source, container_options={"rtsp_transport": "tcp"}, timeout=TIMEOUT_S) as container:
         stream = container.streams.video[0]
         stream.codec_context.thread_count = 1
+        stream.codec_context.options = {} if deblock else {"skip_loop_filter": "all"}
         for decoded in container.decode(stream):
             if decoded.pts is not None:
                 time_s = decoded.time

@@ -10,6 +10,7 @@ import signal
 import sys
 import time
 from collections.abc import Callable, Iterator
+from functools import partial
 from pathlib import Path
 from threading import Event, Thread
 from typing import Any
@@ -78,6 +79,7 @@ def parse_arguments() -> argparse.Namespace:
     parser.add_argument(
         "--runtime", choices=runtimes.RUNTIMES, help=f"default: {runtimes.FASTEST} for B and C, onnxruntime for plain"
     )
+    parser.add_argument("--no-deblocking", action="store_true", help="decode every frame roughly; not for A")
     parser.add_argument("--out", type=Path, required=True, metavar="DIR")
     parser.add_argument("sources", nargs="+", metavar="SOURCE")
     arguments = parser.parse_args()
@@ -92,7 +94,7 @@ def main() -> None:
     stop = Event()
     for number in (signal.SIGTERM, signal.SIGINT):
         signal.signal(number, lambda *_: stop.set())
-    read = read_with_opencv if arguments.peer == "A" else read_with_pyav
+    read = read_with_opencv if arguments.peer == "A" else partial(read_with_pyav, deblock=not arguments.no_deblocking)
     built = build_pipelines(arguments.peer, arguments.yunet, arguments.runtime, len(arguments.sources))
     cameras = [Camera(read(source), pipeline, stop) for source, pipeline in zip(arguments.sources, built, strict=True)]
     for camera in cameras:

@@ -122,7 +122,7 @@ def test_without_the_extra_nothing_imports_ray_and_the_option_says_what_to_insta
         "facevote_services.cli.main.main()"
     )
     line = refusal("--cluster", "127.0.0.1:1", command=(sys.executable, "-c", script))
-    assert "pip install 'facevote[ray]'" in line
+    assert "pip install ray" in line
 
 
 @pytest.mark.parametrize("text", ["auto", "ray://127.0.0.1:10001", "127.0.0.1:port", ""])

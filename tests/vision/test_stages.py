@@ -17,11 +17,13 @@ from facevote.vision.following import follow, look_of
 from facevote.vision.planes import Planes
 from facevote.vision.pyramid import Pyramid
 from facevote.vision.sampling import Sampler
+from facevote.vision.scaling import analysis_size
 from facevote.vision.scan_plan import ScanPlan
 from facevote.vision.settings import Pace, Settings, inside
 from facevote.vision.shape import head_peaks
 from facevote.vision.skin_cue import SkinRatios
 from facevote.vision.voting import HALF_LIFE_S, Ballot, Vote
+from facevote.wire.codec import MAX_MESSAGE_BYTES
 from tests.support.scenes import scene
 
 RULES = load_profile("default").rules
@@ -190,3 +192,8 @@ def test_change_inside_a_mask_is_no_change():
     samples = [sampler.sample(ImageFrame(image, i, float(i))) for i, image in enumerate(clocks)]
     assert [sample.changed for sample in samples[1:]] == [None] * 4
     assert sampler.differs(ImageFrame(scene(("hopper", 400, 200, 40))))
+
+
+def test_the_largest_video_frame_fits_in_a_message():
+    assert math.prod(analysis_size((10240, 9760), RULES, 8, video=True)) < MAX_MESSAGE_BYTES
+    assert analysis_size((7680, 4320), RULES, 8, video=True) == (7680, 4320)

@@ -23,7 +23,7 @@ class Head(Supervisor):
 
     def __init__(self, config: ServiceConfig, address: str) -> None:
         if find_spec("ray") is None:
-            raise FacevoteError("--cluster needs Ray; install it with: pip install 'facevote[ray]'")
+            raise FacevoteError("--cluster needs Ray; install it with: pip install ray")
         super().__init__(config, ["hub"], node="hub")
         self._placer = Worker("hub", "placer", "facevote_services.cluster.placer", (config, _reachable(address)))
         self._standing = [Worker("hub", "hub", "facevote_services.cluster.hub", (config,)), self._placer]

@@ -3,7 +3,6 @@
 import asyncio
 import gc
 import os
-import resource
 import socket
 import time
 from contextlib import ExitStack, suppress
@@ -14,6 +13,7 @@ import zmq
 from facevote.config.service import ServiceConfig
 from facevote.wire.hub_messages import REPORT_EVERY_S
 from facevote_services import places
+from facevote_services.descriptors import allow_descriptors
 from facevote_services.hub.api.app import make_app
 from facevote_services.hub.data_folder import locked
 from facevote_services.hub.http_server import HttpServer, listen
@@ -22,15 +22,13 @@ from facevote_services.hub.subscribers import bracketed
 from facevote_services.lifeline import Lifeline
 
 _TICK_S = 0.25
-_DESCRIPTORS = 8192
-"""Each subscriber takes one. A shell often allows 256 or 1,024, and macOS refuses more than 10,240."""
 _LAST_EVENTS_WITHIN_S = 0.4
 
 
 def serve(config: ServiceConfig, lifeline: Lifeline, clustered: bool = False) -> None:
     """Run until the lifeline says to stop. A `FacevoteError` means that starting again would not help."""
     os.umask(0o077)
-    _allow_descriptors()
+    allow_descriptors()
     with locked(places.data_dir(config)) as lock, listen(config.http) as listener:
         # The command line offers the folder's token only to the port that is written here.
         with suppress(OSError):
@@ -40,12 +38,6 @@ def serve(config: ServiceConfig, lifeline: Lifeline, clustered: bool = False) ->
         finally:
             # This waits, for the sockets' linger, until subscribers' last pages have left.
             zmq.Context.instance().destroy()
-
-
-def _allow_descriptors() -> None:
-    soft, hard = resource.getrlimit(resource.RLIMIT_NOFILE)
-    if soft < _DESCRIPTORS:
-        resource.setrlimit(resource.RLIMIT_NOFILE, (min(_DESCRIPTORS, hard), hard))
 
 
 async def _run(config: ServiceConfig, lifeline: Lifeline, listener: socket.socket, clustered: bool) -> None:

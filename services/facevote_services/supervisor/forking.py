@@ -14,6 +14,7 @@ from multiprocessing.connection import Connection
 from pathlib import Path
 from typing import Any
 
+from facevote_services.descriptors import allow_descriptors
 from facevote_services.places import check_socket_path
 from facevote_services.temp_folders import hold
 
@@ -26,6 +27,7 @@ def start_fork_server() -> None:
     """Returns at once. Called early, it lets the server import while the caller does."""
     # The server is started as `python -c`, which would otherwise import from the working directory.
     os.environ["PYTHONSAFEPATH"] = "1"
+    allow_descriptors()
     _hold_server_folder()
     _context.set_forkserver_preload(["facevote_services.supervisor.child"])
     # The server inherits the block, so Ctrl-C cannot end it while it imports. Starting the tracker would lift it.

@@ -27,6 +27,7 @@ _STALE_S = 0.9
 _BLIND_FOR_S = 30.0
 """How long tracks outlast a stream that flows but gives no samples: damaged frames wait for a sound keyframe."""
 _TIMEOUTS_TO_CONNECT = 6
+_MOST_CARRIED = 6
 _log = logging.getLogger(__name__)
 
 
@@ -83,7 +84,9 @@ class Camera:
     def receive(self, sampled: Sampled, now_s: float) -> None:
         """Hold a sample until `analyse`. If another comes first, this one is dropped."""
         if self._newest is not None:
-            self._drop(self._newest)
+            self._drop(older := self._newest)
+            # Its frames still get their live boxes.
+            sampled.passed[:0] = [*older.passed, (older.sample.frame, older.sample.time_s)][-_MOST_CARRIED:]
         self._newest, self._heard_s, self._fed_s = sampled, now_s, now_s
 
     def analyse(self) -> bool:

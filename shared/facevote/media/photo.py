@@ -114,7 +114,7 @@ def _register_heif() -> None:
     try:
         import pi_heif
     except ImportError:
-        raise SourceError("HEIC needs an extra; run `pip install 'facevote[heic]'`") from None
+        raise SourceError("HEIC needs a further package; run `pip install pi-heif`") from None
     pi_heif.register_heif_opener()
 
 

@@ -75,7 +75,7 @@ def _figure(path: Path, width_in: float, height_in: float) -> Any:
     try:
         from matplotlib.figure import Figure
     except ImportError:
-        raise FacevoteError("plots need matplotlib; run `pip install 'facevote[plot]'`") from None
+        raise FacevoteError("plots need matplotlib; run `pip install matplotlib`") from None
     return Figure((width_in, height_in), dpi=90, layout="constrained")
 
 

@@ -9,7 +9,7 @@ from facevote.vision.following import likeness
 from facevote.vision.planes import Planes
 from facevote.vision.track import Colour, Track
 
-_WALKING_SIZES_PER_S = 1.4
+_WALKING_SIZES_PER_S = 1.7
 _GROWTH, _GROWTH_PER_S, _STEADY_GROWTH = 0.45, 0.45, 0.2
 """In the logarithm of a face's size."""
 _LOOK, _CLOTHES = 0.3, 0.45

@@ -12,6 +12,8 @@ from facevote.vision.profile import Rules
 _VIDEO_LINES = 360
 # Going smaller saves little, and leaves too little for a preview.
 _FEWEST_LINES = 180
+# A plane must fit in one message between processes.
+_MOST_VIDEO_PIXELS = 64_000_000
 
 
 def analysis_size(source: Size, rules: Rules, min_face_px: int | None, *, video: bool) -> Size:
@@ -21,6 +23,8 @@ def analysis_size(source: Size, rules: Rules, min_face_px: int | None, *, video:
         zoom = min(max(rules.smallest_face_px / min_face_px, _FEWEST_LINES / shorter), 1.0)
     else:
         zoom = min(_VIDEO_LINES / shorter, 1.0) if video else 1.0
+    if video:
+        zoom = min(zoom, math.sqrt(_MOST_VIDEO_PIXELS / (source[0] * source[1])))
     width, height = (max(int(side * zoom / 2 + 1e-6), 1) * 2 for side in source)
     return width, height
 

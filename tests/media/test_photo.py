@@ -92,7 +92,13 @@ def test_bad_photos_get_their_cause(tmp_path, monkeypatch):
     monkeypatch.setitem(sys.modules, "pi_heif", None)
     jpeg = saved(PICTURE, "JPEG")
     heic = b"\0\0\0\x18ftypheic\0\0\0\0mif1heic"
-    causes = {b"": "empty", b"words": "not a JPEG", jpeg[:-300]: "cut short", jpeg[:9]: "cut short", heic: r"\[heic\]"}
+    causes = {
+        b"": "empty",
+        b"words": "not a JPEG",
+        jpeg[:-300]: "cut short",
+        jpeg[:9]: "cut short",
+        heic: "pip install pi-heif",
+    }
     for data, cause in causes.items():
         with pytest.raises(SourceError, match=cause):
             read_photo(data)

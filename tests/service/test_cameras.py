@@ -185,3 +185,11 @@ def watch_4k(folder):
 
 def test_two_4k_cameras_need_no_shared_memory(tmp_path):
     in_namespace("mount", watch_4k, tmp_path)
+
+
+def test_a_brief_visit_between_two_keyframes_of_a_long_empty_room_is_seen(service, server, tmp_path):
+    images = [scene(*[("hopper", 300, 180, 60)] * (156 <= index < 169)) for index in range(175)]
+    service.add("porch", server.publish(write_clip(tmp_path / "porch.mp4", images), "porch"))
+    (appeared,) = wait_until(lambda: service.events("face.appeared", "porch"), 20)
+    assert 250 < appeared["face"]["box"][0] < 300
+    server.unpublish("porch")

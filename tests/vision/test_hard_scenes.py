@@ -7,7 +7,7 @@ import numpy as np
 import pytest
 
 import facevote
-from tests.support.scenes import scene
+from tests.support.scenes import noisy, scene, skin_coloured_things
 
 
 def follow(images, fps=25, **options):
@@ -30,10 +30,6 @@ def swaying(count, name="collins", height=90):
 
 def grey(image):
     return cv2.cvtColor(cv2.cvtColor(image, cv2.COLOR_BGR2GRAY), cv2.COLOR_GRAY2BGR)
-
-
-def noisy(image, spread, random):
-    return np.clip(image + random.normal(0, spread, image.shape[:2])[..., None], 0, 255).astype(np.uint8)
 
 
 def test_one_track_through_a_flash_night_mode_and_a_purple_cast():
@@ -130,15 +126,6 @@ def test_a_hair_or_collar_does_not_keep_a_track_alive():
     images = swaying(25) + [scene(("collins", 320, 180, 90))] * 150
     images[30:] = [cv2.rectangle(images[30].copy(), (283, 135), (357, 228), (140, 160, 200), cv2.FILLED)] * 145
     assert not any(follow(images)[70:])
-
-
-def skin_coloured_things(random):
-    grain = cv2.resize(random.normal(0, 22, (90, 6)), (640, 360))[..., None]
-    image = np.clip(np.array((90, 140, 195)) + grain, 0, 255).astype(np.uint8)
-    for _ in range(12):
-        x, y, size = random.integers((0, 0, 15), (640, 360, 60)).tolist()
-        cv2.ellipse(image, (x, y), (size, int(1.3 * size)), 0, 0, 360, (60 + size, 110 + size, 185), cv2.FILLED)
-    return image
 
 
 def text(random):

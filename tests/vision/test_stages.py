@@ -109,19 +109,6 @@ def test_a_still_noisy_scene_is_sampled_once_a_second_and_motion_at_once():
     assert x < 100 / 8 < x + width < 20 and y < 100 / 8 < y + height < 20
 
 
-def test_a_restful_camera_is_sampled_less_often_but_a_newcomer_at_once():
-    def sampled(restful):
-        sampler = Sampler(Settings(RULES))
-        sampler.calm, sampler.restful = True, restful
-        sitter = (("collins", 400 + 5 * math.sin(i / 3), 180, 90) for i in range(200))
-        images = (scene(face, *[("hopper", 100, 100, 30)] * (i >= 150)) for i, face in enumerate(sitter))
-        return [i for i, image in enumerate(images) if sampler.sample(ImageFrame(image, i, i / 25))]
-
-    calm, restful = sampled(False), sampled(True)
-    assert len(restful) < 0.5 * len(calm) and max(np.diff(restful)) <= 12
-    assert min(i for i in restful if i >= 150) == min(i for i in calm if i >= 150)
-
-
 def test_a_flicker_does_not_end_the_quiet_but_motion_does():
     sampler, empty = Sampler(Settings(RULES)), scene()
     for i in range(100):

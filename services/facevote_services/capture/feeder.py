@@ -40,7 +40,7 @@ class Feeder:
         self._stream, self._final = "", False
         self._down: str | None = CONNECTING
         self._passed: list[tuple[int, float]] = []
-        self._attention = Attention(occupied=False, calm=False, restful=False)
+        self._attention = Attention(occupied=False, calm=False)
         self._sent_s = 0.0
         self.wanted = camera
         """The camera's settings. Another thread may replace them."""
@@ -108,11 +108,7 @@ class Feeder:
         camera = self._camera = self.wanted
         self._analysis = camera.model_dump_json(include=set(Analysis.model_fields))
         self.sampler = Sampler(camera.settings(load_profile(camera.profile).rules))
-        self._told = False
-        self._heed(self._attention)
-
-    def _heed(self, attention: Attention) -> None:
-        self._attention, self.sampler.calm, self.sampler.restful = attention, attention.calm, attention.restful
+        self.sampler.calm, self._told = self._attention.calm, False
 
     def _attend(self, now_s: float) -> None:
         if self.wanted is not self._camera:
@@ -124,7 +120,7 @@ class Feeder:
                     self._told = False
                     self.sampler.forget()
                 case Attention():
-                    self._heed(message)
+                    self._attention, self.sampler.calm = message, message.calm
                 case PictureWanted(track, frame, box):
                     self._channel.send(PictureCut(camera.name, track, self._ring.picture(frame, box)))
         if not self._told or now_s - self._sent_s > _TICK_S:

@@ -222,9 +222,7 @@ class Camera:
         if frame.faces and not private:
             for wanted in self._pictures.choose(tracker, frame):
                 self._channel.send(wanted, self._capture)
-        watching = self._outbox.watching
-        calm = tracker.is_calm and self._name not in watching.previews
-        attention = Attention(bool(alive), calm, calm and self._name not in watching.boxes | watching.maps)
+        attention = Attention(bool(alive), tracker.is_calm and self._name not in self._outbox.watching.previews)
         if attention != self._attention and self._channel.send(attention, self._capture):
             self._attention = attention
         if not self._shown:

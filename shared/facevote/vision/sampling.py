@@ -1,7 +1,6 @@
 """Capture's stage: which frames are worth a look, what changed in them, and the heads in that silhouette."""
 
 import math
-from collections import deque
 from typing import Protocol
 
 import cv2
@@ -19,8 +18,6 @@ STILL_SAMPLE_S = 1.0
 """A picture that does not change is still sampled this often, so that time moves on for its tracks."""
 _SETTLING_S = 0.3
 _STILL_LOOK_S, _CALM_LOOK_S = 0.11, 0.15
-_RESTFUL_SAMPLE_S = 0.45
-_FAMILIAR_MARGIN = np.ones((5, 5), np.uint8)
 _LEAST_CHANGE = 6.0
 """In grey levels, averaged over a cell; the camera's noise is added to it."""
 
@@ -63,10 +60,6 @@ class Sampler:
         self._noise = 0.0
         self.calm = False
         """No face needs following closely, so frames are wanted only about as often as they are scanned."""
-        self.restful = False
-        """Nor does anybody wait for their boxes, so change that only goes on where it was is no reason to hurry."""
-        self._recent: deque[Bytes] = deque(maxlen=2)
-        """What changed in the last samples."""
         self._looked_s = self._sampled_s = self._changed_s = self._moved_s = self._shaped_s = -math.inf
 
     @property
@@ -108,15 +101,6 @@ class Sampler:
         changed, heads = self._learn_change(glance), None
         if changed is not None:
             self._changed_s, self._moved_s = now_s, now_s if was_changing else self._moved_s
-            if (
-                self.restful
-                and was_changing
-                and now_s - self._sampled_s < _RESTFUL_SAMPLE_S
-                and self._is_familiar(changed)
-            ):
-                return None
-            if self._reference is not None:
-                self._recent.append(changed)
             if now_s - self._shaped_s >= EARLY * pace.scan_s:
                 self._shaped_s, heads = now_s, head_peaks(changed) * np.float32(CELL_PX)
         elif settled and now_s - self._sampled_s < STILL_SAMPLE_S:
@@ -136,7 +120,6 @@ class Sampler:
 
     def _learn_change(self, glance: Bytes) -> Bytes | None:
         if self._reference is None:
-            self._recent.clear()
             return np.full(self._grid[::-1], 255, np.uint8)
         difference = self._difference(glance, self._reference)
         # Noise is the mean difference of the quietest recent frames: it falls at once, and rises slowly.
@@ -150,13 +133,6 @@ class Sampler:
     def _changed(self, difference: np.ndarray) -> Bytes | None:
         changed = cv2.threshold(difference, _LEAST_CHANGE + 2 * self._noise, 255, cv2.THRESH_BINARY)[1]
         return changed if cv2.countNonZero(changed) else None  # type: ignore[return-value]
-
-    def _is_familiar(self, changed: Bytes) -> bool:
-        """Whether all but a cell of it lies at or beside what changed in the last samples."""
-        if not self._recent:
-            return False
-        familiar = cv2.dilate(cv2.bitwise_or(self._recent[0], self._recent[-1]), _FAMILIAR_MARGIN)
-        return cv2.countNonZero(cv2.subtract(changed, familiar)) < 2
 
 
 def change_grid(size: Size) -> Size:

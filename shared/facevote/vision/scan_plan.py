@@ -15,7 +15,7 @@ _MARGIN_CELLS = 3
 _MOST_REGIONS = 3
 _GRAIN_PX = 32
 """The scan pads its input to a multiple of this, so a region may as well fill it."""
-_FAMILIAR_S = 4.0
+_FAMILIAR_S = 1.2
 """Change in a cell that also changed this recently is no news: a screen, a tree, somebody's shoulders."""
 _CALM_SLOWDOWN = 2.5
 

@@ -51,14 +51,10 @@ class Introduce(Tagged, frozen=True):
 
 
 class Attention(Tagged, frozen=True):
-    """What a camera needs. Without tracks its capture may go idle, and while it is calm it sends fewer frames.
-
-    It is restful if it is calm and nobody watches its boxes. Then it sends fewer still.
-    """
+    """What a camera needs. Without tracks its capture may go idle, and while it is calm it sends fewer frames."""
 
     occupied: bool
     calm: bool
-    restful: bool
 
 
 class PictureWanted(Tagged, frozen=True):

@@ -61,13 +61,15 @@ class Lifeline:
             self._pipe.send_bytes(msgspec.msgpack.encode(Fatal(cause)))
 
     def _report(self) -> None:
+        # The service says that it is ready when it hears of a file's first frame.
+        eager_until_s = time.monotonic() + REPORT_EVERY_S
         with suppress(EOFError, OSError):
             while True:
-                if moving := time.monotonic() < self._stuck_at_s:
+                if moving := (now_s := time.monotonic()) < self._stuck_at_s:
                     self._pipe.send_bytes(msgspec.msgpack.encode(Progress(self.meter.drain(), self._note)))
                 # All workers report at the same moments, so that the supervisor wakes once for many.
-                rest_s = REPORT_EVERY_S - time.monotonic() % REPORT_EVERY_S
-                if self._pipe.poll(rest_s if moving else _LOOK_AGAIN_S):
+                rest_s = REPORT_EVERY_S - now_s % REPORT_EVERY_S
+                if self._pipe.poll(rest_s if moving and now_s > eager_until_s else _LOOK_AGAIN_S):
                     self.on_settings(self._pipe.recv_bytes())
         # The supervisor is gone. Stop cleanly if there is time, and leave no orphan if there is not.
         self.stopping.set()

@@ -30,9 +30,6 @@ def run(title: str, module: str, arguments: tuple[Any, ...], claim: Path, pipe: 
     setproctitle(title)
     log_to_stderr()
     use_one_thread()
-    if sys.platform == "linux" and os.sched_getscheduler(0) == os.SCHED_OTHER:
-        # The same share of the processor, but a worker that gets a message does not interrupt the one that sent it.
-        os.sched_setscheduler(0, os.SCHED_BATCH, os.sched_param(0))
     lifeline = Lifeline(pipe)
     # Ctrl-C reaches the whole process group, but the order of stopping is the supervisor's.
     signal.signal(signal.SIGINT, signal.SIG_IGN)

@@ -5,7 +5,8 @@ import resource
 import subprocess
 import tempfile
 import time
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
+from functools import partial
 from pathlib import Path
 
 import numpy as np
@@ -13,7 +14,8 @@ import numpy as np
 from benchmarks.fleet_clips import DATA, FPS, fleet_clips
 from benchmarks.live import Boxes, Peers, cpu_s, measure_facevote, measure_peer, read_lines, read_records, serve
 from benchmarks.page import table
-from benchmarks.photos import Photos, by_facevote, by_yunet
+from benchmarks.photos import Found, Photos, by_facevote, by_yunet
+from benchmarks.rounds import ROUNDS, in_turns, median_of
 from benchmarks.scoring import TrackingScore, read_labels, tracking
 from tests.support.needs import FACEVOTE
 from tests.support.service import Service
@@ -106,10 +108,10 @@ def photo_tables(work: Path, data: Path, peers: Peers) -> tuple[str, str]:
     """Accuracy with speed, and recall by skin tone."""
     native, rows, tones = Photos.wider_test(data), [], []
     for size, photos in (("Own size", native), ("640×384", native.shrunk(work / "small"))):
-        found = {"facevote": by_facevote(photos.paths)}
-        found |= {
-            name: by_yunet(photos.paths, peers, runtime, photos is not native) for runtime, name in _RUNTIMES.items()
-        }
+        runs: dict[str, Callable[[], Found]] = {"facevote": partial(by_facevote, photos.paths)}
+        for runtime, name in _RUNTIMES.items():
+            runs[name] = partial(by_yunet, photos.paths, peers, runtime, photos is not native)
+        found = {name: median_of(all_, lambda one: one.ms_a_photo) for name, all_ in in_turns(runs, ROUNDS).items()}
         for name, result in found.items():
             precisions = (f"{precision:.3f}" for precision in photos.average_precisions(result))
             slower = f"{result.ms_a_photo / found['facevote'].ms_a_photo:.2f}×"

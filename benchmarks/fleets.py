@@ -9,6 +9,7 @@ from statistics import fmean
 from benchmarks.fleet_clips import FPS, busy_labels, fleet_clips, hostile_clips
 from benchmarks.live import MIX, Cost, Peers, measure_facevote, measure_peer, serve
 from benchmarks.page import DOCS, table
+from benchmarks.rounds import ROUNDS, in_turns, median_of
 
 FLEETS = {
     "720p": (720, "h264", True),
@@ -17,8 +18,7 @@ FLEETS = {
     "720p H.265": (720, "h265", True),
     "720p, other clips": (720, "h264", False),
 }
-_HEADLINE, _ROUNDS = "720p", 3
-"""A shared machine's speed drifts by a tenth within minutes, so this fleet's pipelines take turns several times."""
+_HEADLINE = "720p"
 _SHORT_S = 8.0
 """The window for clips that cost the same throughout."""
 
@@ -47,13 +47,13 @@ def measure_fleet(name: str, work: Path, peers: Peers) -> dict[str, Cost]:
             runs["B without deblocking"] = partial(measure_peer, "B --no-deblocking", fleet, peers)
             # It leaves frames undecoded on purpose, which is not falling behind.
             runs["facevote with `idle`"] = lambda: replace(measure_facevote(fleet, idle=True), kept_up=1)
-        rounds = [[run() for run in runs.values()] for _ in range(_ROUNDS if name == _HEADLINE else 1)]
-    return {pipeline: _typical(costs) for pipeline, *costs in zip(runs, *rounds, strict=True)}
+        costs = in_turns(runs, ROUNDS if name == _HEADLINE else 1)
+    return {pipeline: _typical(rounds) for pipeline, rounds in costs.items()}
 
 
 def _typical(costs: list[Cost]) -> Cost:
     """The round of median cost, with the mean IDF1 of all."""
-    median = sorted(costs, key=lambda cost: cost.ms_a_frame)[len(costs) // 2]
+    median = median_of(costs, lambda cost: cost.ms_a_frame)
     return replace(median, idf1=median.idf1 and fmean(cost.idf1 or 0 for cost in costs))
 
 

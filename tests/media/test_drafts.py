@@ -1,4 +1,6 @@
+import gc
 import random
+import weakref
 
 import numpy as np
 import pytest
@@ -91,3 +93,17 @@ def test_a_change_of_size_while_drafting_reaches_the_exact_codec(tmp_path):
     ]
     (path := tmp_path / "both.h264").write_bytes(b"".join(part.read_bytes() for part in parts))
     assert 75 < max(drafted(path, lambda index: index < 110)) < 110
+
+
+def test_a_closed_stream_is_freed_without_the_garbage_collector(clip):
+    # The collector may not run for hours, and each reconnection would keep two codecs' frames until then.
+    gc.disable()
+    try:
+        with Video(parse_source(clip)) as video:
+            video.decoder.draft_while(lambda: True)
+            assert len(list(video)) == 150
+            decoder = weakref.ref(video.decoder)
+        del video
+        assert decoder() is None
+    finally:
+        gc.enable()

@@ -26,7 +26,7 @@ class Decoder:
 
     def __init__(self, stream: VideoStream, timeline: Timeline, tick_s: float, live: bool) -> None:
         """`tick_s` is the unit of the packets' timestamps."""
-        self._stream, self._timeline, self._tick_s, self._live = stream, timeline, tick_s, live
+        self._timeline, self._tick_s, self._live = timeline, tick_s, live
         self._codec = stream.codec_context
         self._decode: Callable[[Packet | None], list[av.VideoFrame]] = self._codec.decode
         self._keyframe_codec: VideoCodecContext | None = None
@@ -42,13 +42,14 @@ class Decoder:
         self._layout: Layout | None = None
 
     def start(self, threads: int) -> None:
-        self._configure(self._codec, threads)
+        _configure(self._codec, threads, self._live)
         self._codec.open()
 
     def draft_while(self, is_empty: Callable[[], bool]) -> None:
         """Save work on frames that are only watched for change. The stream must describe itself, as over RTSP."""
         if self._codec.name in drafts.CODECS:
-            self._decode = drafts.Drafts(self._codec, lambda: self._twin(drafts.OPTIONS), is_empty).decode
+            draft = _twin(self._codec, self._live, drafts.OPTIONS)
+            self._decode = drafts.Drafts(self._codec, draft, is_empty).decode
 
     @property
     def frames(self) -> int:
@@ -80,7 +81,7 @@ class Decoder:
         """Decode a keyframe on the side, leaving the stream's place as it is. None if it cannot stand alone."""
         try:
             if self._keyframe_codec is None:
-                self._keyframe_codec = self._twin({})
+                self._keyframe_codec = _twin(self._codec, self._live, {})
             self._keyframe_codec.flush_buffers()
             raws = self._keyframe_codec.decode(packet) or self._keyframe_codec.decode(None)
         except av.FFmpegError:
@@ -132,23 +133,24 @@ class Decoder:
         stamp = item.dts if self._by_dts else item.pts
         return None if stamp is None else stamp * self._tick_s
 
-    def _twin(self, options: dict[str, str]) -> VideoCodecContext:
-        original = self._stream.codec_context
-        codec = cast(VideoCodecContext, av.CodecContext.create(original.codec, "r"))
-        codec.extradata = original.extradata
-        codec.width, codec.height = original.width, original.height
-        self._configure(codec, 1)
-        codec.options |= options
-        return codec
 
-    def _configure(self, codec: VideoCodecContext, threads: int) -> None:
-        codec.thread_count = threads
-        # Frame threads are faster, but each delays the output by a frame.
-        codec.thread_type = "SLICE" if self._live else "AUTO"
-        # A camera joined between keyframes shows life at once, in frames that are marked as damaged.
-        # After a loss, the HEVC decoder would otherwise drop every frame up to the next keyframe, without a word.
-        show_damaged = self._live or codec.name == "hevc"
-        codec.options = DECODER_OPTIONS | ({"flags": "+output_corrupt"} if show_damaged else {})
+def _twin(original: VideoCodecContext, live: bool, options: dict[str, str]) -> VideoCodecContext:
+    codec = cast(VideoCodecContext, av.CodecContext.create(original.codec, "r"))
+    codec.extradata = original.extradata
+    codec.width, codec.height = original.width, original.height
+    _configure(codec, 1, live)
+    codec.options |= options
+    return codec
+
+
+def _configure(codec: VideoCodecContext, threads: int, live: bool) -> None:
+    codec.thread_count = threads
+    # Frame threads are faster, but each delays the output by a frame.
+    codec.thread_type = "SLICE" if live else "AUTO"
+    # A camera joined between keyframes shows life at once, in frames that are marked as damaged.
+    # After a loss, the HEVC decoder would otherwise drop every frame up to the next keyframe, without a word.
+    show_damaged = live or codec.name == "hevc"
+    codec.options = DECODER_OPTIONS | ({"flags": "+output_corrupt"} if show_damaged else {})
 
 
 def _format_of(raw: av.VideoFrame) -> tuple[Any, ...]:

@@ -23,11 +23,8 @@ _LONGEST_CATCH_UP_S = 0.25
 class Drafts:
     """Stands in for the exact codec of a stream whose frames come in order."""
 
-    def __init__(
-        self, exact: VideoCodecContext, make_draft: Callable[[], VideoCodecContext], is_empty: Callable[[], bool]
-    ) -> None:
-        self._exact, self._make_draft, self._is_empty = exact, make_draft, is_empty
-        self._draft: VideoCodecContext | None = None
+    def __init__(self, exact: VideoCodecContext, draft: VideoCodecContext, is_empty: Callable[[], bool]) -> None:
+        self._exact, self._draft, self._is_empty = exact, draft, is_empty
         self._held: list[av.Packet[Any]] = []
         """While drafting: the last keyframe, and the packets since. They are at most twice as many as the last time."""
         self._since_keyframe = self._most_held = 0
@@ -38,7 +35,7 @@ class Drafts:
         if packet is not None and packet.is_keyframe:
             if self._is_worth_drafting() and (raws := self._begin(packet)):
                 return raws
-        elif self._draft and packet is not None and 0 < len(self._held) < self._most_held and self._is_empty():
+        elif packet is not None and 0 < len(self._held) < self._most_held and self._is_empty():
             self._held.append(packet)
             return self._draft.decode(packet)
         if self._held:
@@ -54,7 +51,6 @@ class Drafts:
     def _begin(self, keyframe: "av.Packet[Any]") -> list[av.VideoFrame]:
         raws = []
         with suppress(av.FFmpegError):
-            self._draft = self._draft or self._make_draft()
             self._draft.flush_buffers()
             raws = self._draft.decode(keyframe)
         # A stream that renews its picture piece by piece flags packets as keyframes that cannot stand alone.

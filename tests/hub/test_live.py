@@ -46,7 +46,7 @@ def test_one_socket_carries_events_and_what_was_chosen(hub):
 
 def test_a_slow_viewer_skips_previews_but_no_event(hub):
     tracker, jpeg = hub.tracker().vouch().sync(), os.urandom(100_000)
-    with viewer(hub, max_queue=1) as socket:
+    with viewer(hub, "?since=0", max_queue=1) as socket:
         socket.send(json.dumps({"previews": ["door"]}))
         wait_until(lambda: tracker.beat().watching.previews)
         for number in range(400):

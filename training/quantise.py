@@ -7,7 +7,7 @@ import argparse
 import tempfile
 from collections.abc import Iterator
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 import cv2
 import numpy as np
@@ -27,11 +27,22 @@ _PHOTOS = 120
 _PERCENTILE = 99.999
 # The scan's outputs share one 8-bit range. Below it a cell is negligible, and the boxes are stretched to fill it.
 _OUTPUT_RANGE, _OUTPUT_GAINS = (-4.0, 4.0), np.array([1, 1.6, 1.6, 2.5, 2.5], np.float32)
-_STEMS = {"luma": ("/net/luma/luma.0/luma.0.0/Conv", 1, 64), "chroma": ("/net/chroma/Conv", 2, 16)}
-"""By input of the scan: the convolution that reads it, its bytes for each pixel, and its codes for each unit."""
+_GROUP, _GREY = 8, np.uint8(128)
 _TO_PIXELS: Step = "Transpose", [], {"perm": [0, 2, 3, 1]}
 _TO_PLANES: Step = "Transpose", [], {"perm": [0, 3, 1, 2]}
 """The 8-bit kernels keep a pixel's channels together, so ONNX Runtime cancels these against its own."""
+
+
+class Stem(NamedTuple):
+    """The convolution that reads one input of the scan."""
+
+    node: str
+    bytes_a_pixel: int
+    codes_a_unit: int
+    places_at_once: int
+
+
+_STEMS = {"luma": Stem("/net/luma/luma.0/luma.0.0/Conv", 1, 64, 4), "chroma": Stem("/net/chroma/Conv", 2, 16, 1)}
 
 
 class Graph:
@@ -73,37 +84,38 @@ class Graph:
         onnx.save(self.model, path)
 
 
-def _widen_stems(scan: Graph) -> None:
-    """Let the first convolutions read four neighbouring bytes as four channels, as the fast 8-bit kernels require."""
-    for name, (stem, depth, codes) in _STEMS.items():
-        conv = scan.node(stem)
-        kernel = scan.array(conv.input[1]).transpose(0, 2, 3, 1)
-        pad, stride = (next(a.ints[0] for a in conv.attribute if a.name == key) for key in ("pads", "strides"))
-        kernel = np.pad(kernel.reshape(*kernel.shape[:2], -1), ((0, 0), (0, 0), (-pad * depth % 4,) * 2))
-        kernel = kernel.reshape(*kernel.shape[:2], -1, 4).transpose(0, 3, 1, 2)
-        conv.input[0], conv.input[1] = f"{name}/units", scan.constant(np.ascontiguousarray(kernel))
-        del conv.attribute[:]
-        settings = {"kernel_shape": kernel.shape[2:], "pads": [pad] * 4, "strides": [stride, stride * depth // 4]}
-        conv.attribute.extend(helper.make_attribute(key, value) for key, value in settings.items())
-        rows = [("Transpose", [], {"perm": [0, 2, 1, 3]})] if name == "luma" else []
-        steps = ("Reshape", [np.array([0, 0, -1, 4])], {}), _TO_PLANES
-        scan.chain(
-            0, f"{name}/bytes", f"{name}/units", ("DequantizeLinear", [np.float32(1 / codes), np.uint8(128)], {})
-        )
-        scan.chain(0, name, f"{name}/bytes", *rows, *steps)
+def _widen_stem(scan: Graph, name: str) -> None:
+    """Fit a first convolution to the fast 8-bit kernels, which want many channels and few taps.
+
+    It reads eight neighbouring bytes as eight channels, and computes several neighbouring places as further channels.
+    """
+    stem, depth, codes, places = _STEMS[name]
+    conv = scan.node(stem)
+    pad, stride = (next(a.ints[0] for a in conv.attribute if a.name == key) for key in ("pads", "strides"))
+    kernel = scan.array(conv.input[1]).transpose(0, 2, 3, 1)
+    kernel = kernel.reshape(*kernel.shape[:2], -1)
+    channels, rows, columns = kernel.shape
+    step = stride * depth
+    span = -(-(columns + (places - 1) * step) // _GROUP) * _GROUP
+    shifted = [np.pad(kernel, ((0, 0), (0, 0), (i * step, span - columns - i * step))) for i in range(places)]
+    kernel = np.concatenate(shifted).reshape(-1, rows, span // _GROUP, _GROUP).transpose(0, 3, 1, 2)
+    biases = [scan.constant(np.tile(scan.array(bias), places)) for bias in conv.input[2:]]
+    conv.input[:] = f"{name}/units", scan.constant(np.ascontiguousarray(kernel)), *biases
+    del conv.attribute[:]
+    settings = {"kernel_shape": kernel.shape[2:], "pads": [pad, 0] * 2, "strides": [stride, places * step // _GROUP]}
+    conv.attribute.extend(helper.make_attribute(key, value) for key, value in settings.items())
+    if places > 1:
+        at, relu = next((i, node) for i, node in enumerate(scan.nodes) if node.input[:1] == conv.output)
+        result, relu.output[0] = relu.output[0], f"{name}/grouped"
+        scan.chain(at + 1, f"{name}/grouped", result, _TO_PIXELS, _regrouped(channels), _TO_PLANES)
+    scan.chain(0, f"{name}/bytes", f"{name}/units", ("DequantizeLinear", [np.float32(1 / codes), _GREY], {}))
+    margins = np.array([0, 0, pad, 0, 0, span - places * step - pad])
+    padded: list[Step] = [("Squeeze", [np.array([1])], {}), ("Pad", [margins, _GREY], {})] if name == "luma" else []
+    scan.chain(0, name, f"{name}/bytes", *padded, _regrouped(_GROUP), _TO_PLANES)
 
 
-def _fill_luma_stem(scan: Graph) -> None:
-    """Those kernels compute 64 channels at a time, so let the luma's 16 be computed for four places at once."""
-    conv = scan.node(_STEMS["luma"][0])
-    kernel = scan.array(conv.input[1])
-    shifted = [np.pad(kernel, ((0, 0), (0, 0), (0, 0), (place, 3 - place))) for place in range(4)]
-    conv.input[1:] = scan.constant(np.concatenate(shifted)), scan.constant(np.tile(scan.array(conv.input[2]), 4))
-    for attribute in conv.attribute:
-        attribute.ints[-1] += {"kernel_shape": 3, "strides": 3}.get(attribute.name, 0)
-    at, relu = next((i, node) for i, node in enumerate(scan.nodes) if node.input[:1] == conv.output)
-    result, relu.output[0] = relu.output[0], "luma/in_fours"
-    scan.chain(at + 1, "luma/in_fours", result, _TO_PIXELS, ("Reshape", [np.array([0, 0, -1, 16])], {}), _TO_PLANES)
+def _regrouped(channels: int) -> Step:
+    return "Reshape", [np.array([0, 0, -1, channels])], {}
 
 
 def _repeat_for_resize(scan: Graph) -> None:
@@ -131,8 +143,8 @@ def _stretch_outputs(scan: Graph) -> None:
 
 def _feed_bytes(scan: Graph) -> None:
     """The planes already are the 8-bit input, so they need no trip through floats."""
-    for name, (stem, _, _) in _STEMS.items():
-        scan.node(f"{stem}_quant").input[0] = f"{name}/bytes"
+    for name, stem in _STEMS.items():
+        scan.node(f"{stem.node}_quant").input[0] = f"{name}/bytes"
 
 
 def _quantise(source: Path, target: Path, feeds: list[Feed], skipped: list[str], fixed: dict[str, Any]) -> None:
@@ -186,11 +198,11 @@ def quantise(photos: Path, models: Path) -> None:
     with tempfile.TemporaryDirectory() as folder:
         prepared, target = Path(folder, "prepared.onnx"), models / "scan.int8.onnx"
         scan = Graph(models / "scan.onnx")
-        _widen_stems(scan)
-        _fill_luma_stem(scan)
+        for name in _STEMS:
+            _widen_stem(scan, name)
         _stretch_outputs(scan)
         scan.save(prepared)
-        fixed = {f"{name}/units": 1 / codes for name, (_, _, codes) in _STEMS.items()}
+        fixed = {f"{name}/units": 1 / stem.codes_a_unit for name, stem in _STEMS.items()}
         fixed |= {f"{output.name}/stretched": _OUTPUT_RANGE[1] / 128 for output in scan.model.graph.output}
         on_bytes = [node.name for node in scan.nodes if "/bytes/" in node.name]
         _quantise(prepared, target, [feed for feed, _ in examples], on_bytes, fixed)

@@ -1,4 +1,5 @@
 import json
+import shutil
 import sys
 from importlib import import_module
 from importlib.resources import files
@@ -7,7 +8,10 @@ import cv2
 import numpy as np
 import pytest
 
+import facevote
 from benchmarks.scoring import overlaps
+from facevote.profiles import MODELS, DefaultProfile
+from tests.support.scenes import scene
 
 
 def run(monkeypatch, command, *arguments):
@@ -116,3 +120,20 @@ def test_mistakes_get_one_line_and_lose_nothing(torch, monkeypatch, labels, tmp_
     labels.write_text('{"file": "0.png", "faces": []}')
     with pytest.raises(SystemExit, match="no face to learn from"):
         run(monkeypatch, "train", labels, "--out", tmp_path / "new.pt")
+
+
+def test_the_8_bit_networks_made_from_a_few_photos_find_what_the_float_ones_do(torch, tmp_path, monkeypatch):
+    (photos := tmp_path / "photos").mkdir()
+    for i, height in enumerate((30, 60, 120, 200)):
+        cv2.imwrite(photos / f"{i}.png", scene(("hopper", 170, 180, height), ("collins", 470, 180, height)))
+    for name in ("scan.onnx", "verifier.onnx"):
+        shutil.copy(MODELS / name, tmp_path)
+    monkeypatch.setenv("FACEVOTE_MODELS", str(tmp_path))
+    image = scene(("collins", 200, 150, 45), ("hopper", 420, 200, 90), size=(650, 370))
+
+    def boxes():
+        return np.array(sorted(face.box for face in facevote.detect(image, profile=DefaultProfile())))
+
+    exact = boxes()
+    run(monkeypatch, "quantise", photos, "--models", tmp_path)
+    assert len(exact) == 2 and 0 < np.abs(boxes() - exact).max() < 2

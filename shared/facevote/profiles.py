@@ -44,7 +44,7 @@ class DefaultProfile:
         self._weights = json.loads((MODELS / "weights.json").read_bytes())
         self.rules = Rules(
             smallest_face_px=12,
-            seed_floor=0.15,
+            seed_floor=0.17,
             skin_floor=0.9,
             shape_floor=0.9,
             min_score=0.7,

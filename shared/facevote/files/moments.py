@@ -44,10 +44,10 @@ class Moment:
 
     @property
     def size(self) -> Size:
-        return self.pyramid.level(0).size
+        return self.pyramid.planes.size
 
     def scan(self, finder: Finder, turns: Iterable[int]) -> list[Sighting]:
-        return finder.scan_region(self.pyramid.level(0), turns, self.region) if self.region else []
+        return finder.scan_region(self.pyramid.planes, turns, self.region) if self.region else []
 
 
 def scanned_moments(frames: Iterable[Frame], finder: Finder) -> Generator[Moment]:
@@ -56,7 +56,7 @@ def scanned_moments(frames: Iterable[Frame], finder: Finder) -> Generator[Moment
     def scan(moment: Moment) -> list[Sighting]:
         found = moment.scan(finder, moment.turns)
         # Once in each round of the turns.
-        return found + finder.scan_closely(moment.pyramid.level(0), found) if TURNS[-1] in moment.turns else found
+        return found + finder.scan_closely(moment.pyramid.planes, found) if TURNS[-1] in moment.turns else found
 
     with closing(in_parallel(scan, _moments(frames))) as scans:
         for moment, sightings in scans:

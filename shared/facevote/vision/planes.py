@@ -28,10 +28,9 @@ class Planes(Struct, frozen=True, array_like=True):
         image = image[: 2 * height, : 2 * width]
         if image.ndim == 2:
             return cls(image, np.full((height, width, 2), 128, np.uint8))
-        colour = cv2.cvtColor(cv2.resize(image, (width, height), interpolation=cv2.INTER_AREA), cv2.COLOR_BGR2YCrCb)
-        chroma = np.empty((height, width, 2), np.uint8)
-        cv2.mixChannels([colour], [chroma], [2, 0, 1, 1])
-        return cls(cv2.cvtColor(image, cv2.COLOR_BGR2GRAY), chroma)
+        half = cv2.resize(image, (width, height), interpolation=cv2.INTER_AREA)
+        _, cr, cb = cv2.split(cv2.cvtColor(half, cv2.COLOR_BGR2YCrCb, half))
+        return cls(cv2.cvtColor(image, cv2.COLOR_BGR2GRAY), cv2.merge([cb, cr]))
 
     @property
     def size(self) -> Size:
@@ -49,11 +48,6 @@ class Planes(Struct, frozen=True, array_like=True):
         # OpenCV has no vector code for two channels, so it is five times as fast to scale them apart.
         chroma = [shrink(plane, (size[0] // 2, size[1] // 2)) for plane in cv2.split(self.chroma)]  # type: ignore[arg-type]
         return Planes(shrink(self.luma, size), cv2.merge(chroma))
-
-    def halved(self) -> "Planes":
-        """Exactly half the scale. Up to two last rows and columns are left out, to keep the sides even."""
-        width, height = (side // 4 * 4 for side in self.size)
-        return self.cropped((0, 0, width, height)).resized((width // 2, height // 2))
 
 
 def shrink(plane: Bytes, size: Size) -> Bytes:

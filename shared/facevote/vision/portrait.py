@@ -22,7 +22,7 @@ def quality(pyramid: Pyramid, track: Track) -> float:
     detail, contrast = (float(cv2.meanStdDev(plane)[1][0, 0]) for plane in (cv2.Laplacian(face, cv2.CV_16S), face))
     left_eye, _, right_eye, _, nose = track.landmarks[:5]
     turned = abs(nose - (left_eye + right_eye) / 2) / max(right_eye - left_eye, 0.05)
-    frame_width, frame_height = pyramid.level(0).size
+    frame_width, frame_height = pyramid.planes.size
     beyond = max(0, 0.5 - min(x, frame_width - x) / width, 0.5 - min(y, frame_height - y) / height)
     return track.size * math.sqrt(detail / (contrast + 4)) * math.exp(-1.5 * turned - 4 * beyond)
 

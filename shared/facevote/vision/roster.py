@@ -60,7 +60,7 @@ class Roster:
 
     def is_current(self, pyramid: Pyramid) -> bool:
         """False for a frame from before the stream changed its size."""
-        return pyramid.level(0).size == self.scaling.analysis
+        return pyramid.planes.size == self.scaling.analysis
 
     def cast(self, track: Track, cue: Cue, log_odds: float, time_s: float) -> None:
         track.ballot.cast(cue, Vote(log_odds, time_s))

@@ -46,7 +46,7 @@ class Scan:
 
     @property
     def planes(self) -> Planes:
-        return self.pyramid.level(0).cropped(self.region)
+        return self.pyramid.planes.cropped(self.region)
 
 
 class Scanning:

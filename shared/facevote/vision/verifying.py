@@ -79,7 +79,7 @@ class Verifying:
                 if log_odds >= _TRUSTED_VERDICT and vote >= 0.3 * track.usual_log_odds - 1:
                     track.correct(tuple(window), time_s, tuple(was))
                     track.landmarks, track.look = landmarks, look_of(pyramid, window)
-                    track.clothes = clothes_of(pyramid.level(0), window)
+                    track.clothes = clothes_of(pyramid.planes, window)
                     self._adapt(track, pyramid, time_s)
         for track in tracks:
             if not track.ended:
@@ -90,5 +90,5 @@ class Verifying:
     def _adapt(self, track: Track, pyramid: Pyramid, time_s: float) -> None:
         if track.visible and time_s - self._adapted_s >= _ADAPT_EVERY_S:
             x, y, width, height = track.verified_window
-            self._adapter.observe(pyramid.level(0), (x - width / 2, y - height / 2, width, height), time_s)
+            self._adapter.observe(pyramid.planes, (x - width / 2, y - height / 2, width, height), time_s)
             self._adapted_s = time_s

@@ -2,6 +2,7 @@
 
 Faces appear all at once, so that the first clear frame is beyond doubt. A relay in front of the server notes when that
 frame's last packet passes. One 720p camera shows a still room, and the other a room in which somebody already moves.
+With `--others`, further cameras show the second room, and the tracker then works in rounds.
 """
 
 import argparse
@@ -56,7 +57,9 @@ def noting(tails: set[bytes], times_s: list[float]) -> Callable[[bytes], bytes]:
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--visits", type=int, default=60, help="for each camera")
-    visits = parser.parse_args().visits
+    parser.add_argument("--others", type=int, default=0, help="further busy cameras, which are not timed")
+    arguments = parser.parse_args()
+    visits, others = arguments.visits, arguments.others
     sent_s: dict[str, list[float]] = {"still": [], "busy": []}
     with tempfile.TemporaryDirectory() as name, ExitStack() as stack:
         folder, server = Path(name), stack.enter_context(RtspServer())
@@ -67,7 +70,9 @@ def main() -> None:
             server.publish(clip, camera)
             port = stack.enter_context(rtp_relay(server.port, noting(tails, times_s)))
             service.add(camera, f"rtsp://127.0.0.1:{port}/{camera}")
-        wait_until(lambda: service.metric("camera_up") == 2 and service.camera("busy")["faces"])
+        for i in range(others):
+            service.add(f"other{i}", server.publish(folder / "busy.mp4", f"other{i}"))
+        wait_until(lambda: service.metric("camera_up") == 2 + others and service.camera("busy")["faces"])
         for times_s in sent_s.values():
             times_s.clear()
         wait_until(lambda: min(map(len, sent_s.values())) > visits, 5 * visits + 30)

@@ -18,16 +18,14 @@ from facevote.wire.hub_messages import BestPicture, CameraStatus, Observed
 from facevote.wire.sockets import Channel
 from facevote.wire.worker_messages import CONNECTING, ENDED, Attention, FromWorkers, PictureCut, Sampled, StreamState
 from facevote_services.tracker.dispatch import Dispatcher
+from facevote_services.tracker.inbox import Inbox
 from facevote_services.tracker.live import LiveStreams
 from facevote_services.tracker.outbox import Outbox
 from facevote_services.tracker.pictures import PictureChooser
 
-_STALE_S = 0.9
-"""A sample that is older than this when its turn comes is dropped, and the camera's next one takes the turn."""
 _BLIND_FOR_S = 30.0
 """How long tracks outlast a stream that flows but gives no samples: damaged frames wait for a sound keyframe."""
 _TIMEOUTS_TO_CONNECT = 6
-_MOST_CARRIED = 6
 _log = logging.getLogger(__name__)
 
 
@@ -50,7 +48,7 @@ class Camera:
         self._heard_s = self._fed_s = self._down_since_s = time.monotonic()
         self._online: bool | None = None
         self._attention: Attention | None = None
-        self._newest: Sampled | None = None
+        self.inbox = Inbox(self._drop)
         self._sampled: Sampled | None = None
         self._awaited, self._shown, self._complete = 0, True, True
         self._has_failed = False
@@ -59,6 +57,10 @@ class Camera:
     @property
     def _down(self) -> str | None:
         return self.state.down or self._outbox.blocked
+
+    @property
+    def sample_s(self) -> float:
+        return self._tracker.settings.pace.sample_s
 
     def status(self) -> CameraStatus:
         width, height = self._tracker.roster.scaling.source
@@ -74,7 +76,7 @@ class Camera:
             self._down_since_s = now_s
         if state.stream != before.stream or (state.down and not before.down):
             self.end_tracks(ENDED if state.down == ENDED else "stream_lost")
-            self._newest = None
+            self.inbox.clear()
         if analysis is not None:
             self._reconfigure(analysis)
         if capture != self._capture:
@@ -82,21 +84,17 @@ class Camera:
             self._capture, self._attention, self._online = capture, None, None
 
     def receive(self, sampled: Sampled, now_s: float) -> None:
-        """Hold a sample until `analyse`. If another comes first, this one is dropped."""
-        if self._newest is not None:
-            self._drop(older := self._newest)
-            # Its frames still get their live boxes.
-            sampled.passed[:0] = [*older.passed, (older.sample.frame, older.sample.time_s)][-_MOST_CARRIED:]
-        self._newest, self._heard_s, self._fed_s = sampled, now_s, now_s
+        """Hold a sample until `analyse`."""
+        self.inbox.put(sampled)
+        self._heard_s = self._fed_s = now_s
 
     def analyse(self) -> bool:
-        """Take the sample that is held. False means that there was no fresh one, so the camera keeps its turn."""
-        sampled, self._newest = self._newest, None
-        if sampled is None or self._down:
-            return self._down is not None
+        """Take a sample that is held. False means that none was ready, so the camera keeps its turn."""
+        if self._down:
+            self.inbox.clear()
+            return True
         began_s = time.monotonic()
-        if began_s - sampled.read_at_s > _STALE_S:
-            self._drop(sampled)
+        if (sampled := self.inbox.take(began_s, self._awaited > 0)) is None:
             return False
         try:
             self._analyse(sampled, began_s)
@@ -142,7 +140,7 @@ class Camera:
         for (cue, in_favour), count in self._tracker.votes_cast.items():
             self._meter.count(VOTES, cue, "for" if in_favour else "against", by=count)
         self._tracker.votes_cast.clear()
-        sample_s, timeout_s = self._tracker.settings.pace.sample_s, self.state.timeout_s
+        sample_s, timeout_s = self.sample_s, self.state.timeout_s
         blind_for_s = max(_BLIND_FOR_S, timeout_s + 1) + sample_s
         if self._sampled and (self._outbox.blocked or now_s - self._fed_s > blind_for_s):
             self.end_tracks(self._outbox.blocked or "stream_lost")

@@ -39,6 +39,10 @@ class Dispatcher:
         self._in_hand: dict[Pool, dict[bytes, set[int]]] = {pool: {} for pool in get_args(Pool)}
         self._answered_s: dict[Pool, float] = dict.fromkeys(get_args(Pool), 0.0)
 
+    @property
+    def idle(self) -> bool:
+        return not self._pending
+
     def busy(self, now_s: float) -> bool:
         """Whether jobs that can find a face are waiting for a worker. More of them would only miss their deadlines."""
         pools: tuple[Pool, ...] = "template", "verifier"

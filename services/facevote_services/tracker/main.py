@@ -2,6 +2,7 @@
 
 import itertools
 import time
+from typing import Any
 
 from pydantic import ValidationError
 
@@ -13,6 +14,7 @@ from facevote_services.lifeline import Lifeline
 from facevote_services.tracker.camera import Camera
 from facevote_services.tracker.dispatch import Dispatcher
 from facevote_services.tracker.outbox import Outbox
+from facevote_services.tracker.rounds import Rounds
 
 _CHECK_EVERY_S = 0.25
 _FLUSH_WITHIN_S = 2.0
@@ -35,20 +37,21 @@ class TrackerWorker:
         self._channel.socket.bind(address)
         self._dispatcher = Dispatcher(self._channel, self._meter)
         self._outbox = Outbox(hub, node, self._name, self._meter)
-        self._waiter = Waiter(self._channel, self._outbox.channel)
+        self._waiter, self._hub_waiter = Waiter(self._channel, self._outbox.channel), Waiter(self._outbox.channel)
         self._cameras: dict[str, Camera] = {}
         self._turns: dict[Camera, None] = {}
         """The cameras that hold a sample, in the order in which they began to wait."""
         self._numbers = itertools.count(1)
+        self._rounds = Rounds()
         self._check_at_s = 0.0
 
     def step(self) -> None:
-        ready = self._waiter.wait(min(self._check_at_s, self._outbox.report_at_s) - time.monotonic())
+        ready = self._wait()
         now_s = time.monotonic()
         if self._outbox.channel in ready and self._outbox.listen(now_s):
             self._end_tracks("tracker_lost")
         if self._channel in ready:
-            # Everything that waits is read first, so that a tracker which is behind takes each camera's newest frame.
+            # Everything that waits is read first, so that a tracker which is behind takes each camera's newest frames.
             for sender, message in self._channel.receive(4096):
                 self._take(sender, message, now_s)
         if now_s >= self._check_at_s:
@@ -58,11 +61,18 @@ class TrackerWorker:
 
     def finish(self) -> None:
         self._end_tracks("shutdown")
-        until_s, waiter = time.monotonic() + _FLUSH_WITHIN_S, Waiter(self._outbox.channel)
+        until_s = time.monotonic() + _FLUSH_WITHIN_S
         while len(self._outbox) and (now_s := time.monotonic()) < until_s:
             self._outbox.flush(now_s, self._statuses)
-            waiter.wait(0.05)
+            self._hub_waiter.wait(0.05)
             self._outbox.listen(now_s)
+
+    def _wait(self) -> list[Channel[Any]]:
+        """Once a round's jobs are answered, only the hub is heard until its end, and samples gather for the next."""
+        now_s = time.monotonic()
+        if self._dispatcher.idle and now_s < self._rounds.ends_s:
+            return self._hub_waiter.wait(self._rounds.ends_s - now_s) or self._waiter.wait(0)
+        return self._waiter.wait(min(self._check_at_s, self._outbox.report_at_s) - now_s)
 
     def _take_turns(self, now_s: float) -> None:
         """Past capacity, cameras wait here rather than jobs in a queue: a camera's sample can be kept fresh."""
@@ -71,6 +81,8 @@ class TrackerWorker:
                 return
             if camera.analyse():
                 del self._turns[camera]
+                if camera.inbox:
+                    self._turns[camera] = None
 
     def _take(self, sender: bytes, message: FromWorkers, now_s: float) -> None:
         match message:
@@ -81,6 +93,7 @@ class TrackerWorker:
                 if camera is not None and camera.state.stream == message.stream:
                     camera.receive(message, now_s)
                     self._turns.setdefault(camera)
+                    self._rounds.note(message.camera, camera.sample_s, now_s)
                 else:
                     self._channel.send(Introduce(), sender)
             case Idle():

@@ -23,16 +23,16 @@ def sending(cameras, sample_s, seconds=3, seed=0):
 
 
 def test_one_or_two_cameras_never_wait():
-    assert not any(rests(sending("ab", 1 / 15)))
+    assert not any(rests(sending("ab", 0.08)))
 
 
 def test_cameras_that_have_fallen_quiet_do_not_count():
-    found = rests(sending("a", 1 / 15) + sending("bc", 1 / 15, seconds=1))
-    assert any(found[:45]) and not any(found[-20:])
+    found = rests(sending("a", 0.08) + sending("bc", 0.08, seconds=1))
+    assert any(found[:30]) and not any(found[-20:])
 
 
 @pytest.mark.parametrize("seed", range(5))
-@pytest.mark.parametrize(("sample_s", "longest_s"), [(1 / 15, 0.08), (0.2, 0.15)])
+@pytest.mark.parametrize(("sample_s", "longest_s"), [(0.08, 0.08), (0.2, 0.15)])
 def test_a_round_follows_the_quickest_camera_and_is_bounded(seed, sample_s, longest_s):
     found = rests(sending("ab", sample_s, seed=seed) + sending("c", 0.25, seed=seed))
     assert max(found) == pytest.approx(longest_s)

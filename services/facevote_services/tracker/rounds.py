@@ -6,12 +6,10 @@ _FEWEST_CAMERAS = 3
 """With fewer sending, a rest would gather too little to be worth its delay."""
 _SENDING_FOR_S = 0.3
 _LONGEST_S = 0.15
-_SLACK = 1.2
-"""Samples fall on whole frames, so they come a little less often than their pace allows."""
 
 
 class Rounds:
-    """A round begins with a sample, and lasts about as long as the quickest camera takes to send its next."""
+    """A round begins with a sample, and lasts as long as the quickest camera takes to send its next."""
 
     def __init__(self) -> None:
         self.ends_s = -math.inf
@@ -23,4 +21,4 @@ class Rounds:
         if now_s >= self.ends_s:
             self._sending = {name: last for name, last in self._sending.items() if now_s - last[0] <= _SENDING_FOR_S}
             if len(self._sending) >= _FEWEST_CAMERAS:
-                self.ends_s = now_s + min(_SLACK * min(pace_s for _, pace_s in self._sending.values()), _LONGEST_S)
+                self.ends_s = now_s + min(_LONGEST_S, *(pace_s for _, pace_s in self._sending.values()))

@@ -42,7 +42,7 @@ class Lifeline:
         """Called, on the lifeline's thread, with settings that the supervisor sends."""
         self.grace_s = ORPHAN_GRACE_S
         """How long the worker may take to finish once the supervisor is gone."""
-        self._pipe = pipe
+        self._pipe, self._sending = pipe, threading.Lock()
         self._note: str | None = None
         self._stuck_at_s = 0.0
 
@@ -50,26 +50,31 @@ class Lifeline:
         """Say that start-up is over. From here on, the main loop must beat."""
         self._note = note
         self.beat()
-        threading.Thread(target=self._report, name="lifeline", daemon=True).start()
+        threading.Thread(target=self._keep_reporting, name="lifeline", daemon=True).start()
 
     def beat(self, within_s: float = 1.0) -> None:
         """Show progress, and promise the next beat within this time."""
         self._stuck_at_s = time.monotonic() + within_s
 
-    def fail(self, cause: str) -> None:
-        with suppress(OSError):
-            self._pipe.send_bytes(msgspec.msgpack.encode(Fatal(cause)))
+    def report(self) -> None:
+        """Send what has been measured, without waiting for the next report."""
+        self._send(Progress(self.meter.drain(), self._note))
 
-    def _report(self) -> None:
-        # The service says that it is ready when it hears of a file's first frame.
-        eager_until_s = time.monotonic() + REPORT_EVERY_S
+    def fail(self, cause: str) -> None:
+        self._send(Fatal(cause))
+
+    def _send(self, message: Progress | Fatal) -> None:
+        with self._sending, suppress(OSError):
+            self._pipe.send_bytes(msgspec.msgpack.encode(message))
+
+    def _keep_reporting(self) -> None:
         with suppress(EOFError, OSError):
             while True:
                 if moving := (now_s := time.monotonic()) < self._stuck_at_s:
-                    self._pipe.send_bytes(msgspec.msgpack.encode(Progress(self.meter.drain(), self._note)))
+                    self.report()
                 # All workers report at the same moments, so that the supervisor wakes once for many.
                 rest_s = REPORT_EVERY_S - now_s % REPORT_EVERY_S
-                if self._pipe.poll(rest_s if moving and now_s > eager_until_s else _LOOK_AGAIN_S):
+                if self._pipe.poll(rest_s if moving else _LOOK_AGAIN_S):
                     self.on_settings(self._pipe.recv_bytes())
         # The supervisor is gone. Stop cleanly if there is time, and leave no orphan if there is not.
         self.stopping.set()

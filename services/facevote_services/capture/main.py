@@ -94,6 +94,8 @@ class Capture:
                 if frame.time_s >= self._feeder.sampler.next_look_s:
                     self._feeder.wait(origin_s + frame.time_s - now_s)
                 self._feeder.feed(frame)
+                if self.frames == 1:
+                    self._lifeline.report()  # The service says that it is ready when it hears of a file's first frame.
             if not self._camera.loop:
                 # The last frames' jobs are still under way, and their faces should count.
                 self._feeder.wait(0.3)

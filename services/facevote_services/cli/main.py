@@ -1,5 +1,6 @@
 """The entry point. It imports next to nothing, so that Ctrl-C is quiet from the first moment."""
 
+import gc
 import io
 import os
 import sys
@@ -16,3 +17,5 @@ def main() -> None:
         dispatch(sys.argv[1:])
     except KeyboardInterrupt:
         sys.exit(130)
+    finally:
+        gc.freeze()  # Python's last collections would walk all of the libraries: a sixth of the time of a photo.

@@ -51,7 +51,9 @@ class Drafts:
     def _begin(self, keyframe: "av.Packet[Any]") -> list[av.VideoFrame]:
         raws = []
         with suppress(av.FFmpegError):
-            self._draft.flush_buffers()
+            # A flush frees the codec's frames, which are slow to get back. One keyframe shows what the rest are like.
+            if not self._held:
+                self._draft.flush_buffers()
             raws = self._draft.decode(keyframe)
         # A stream that renews its picture piece by piece flags packets as keyframes that cannot stand alone.
         if len(raws) == 1 and raws[0].pict_type == PictureType.I and not raws[0].is_corrupt:

@@ -17,8 +17,9 @@ from benchmarks.page import DOCS, fill, table
 from facevote.config.loading import validate
 from facevote.config.service import ServiceConfig
 from facevote_services import places
+from facevote_services.descriptors import allow_descriptors
 from tests.support.hub import FakeTracker
-from tests.support.limits import allow_descriptors, report_of, sse_readers, websocket_readers, zeromq_readers, zones
+from tests.support.limits import report_of, sse_readers, websocket_readers, zeromq_readers, zones
 from tests.support.needs import program, wait_until
 from tests.support.scenes import sitter_clip
 from tests.support.service import Service
@@ -149,7 +150,7 @@ def face_rows(folder: Path) -> Rows:
 def main() -> None:
     compile_bytecode()
     cv2.setNumThreads(0)
-    allow_descriptors(4096)
+    allow_descriptors()
     rows = measured(subscriber_rows, message_rows, request_rows, config_rows, pixel_rows, face_rows)
     fill(DOCS / "limits.md", "limits", table(("Limit", "At it", "One past it"), rows))
 

@@ -9,16 +9,16 @@ import zmq
 
 from facevote.wire.codec import MAX_MESSAGE_BYTES
 from tests.support.hub import SOURCE, HubProcess
-from tests.support.limits import allow_descriptors, report_of, sse_readers, websocket_readers, zeromq_readers, zones
+from tests.support.limits import limit_descriptors, report_of, sse_readers, websocket_readers, zeromq_readers, zones
 from tests.support.needs import wait_until
 
 
 @pytest.fixture
 def many_descriptors():
     soft, hard = resource.getrlimit(resource.RLIMIT_NOFILE)
-    allow_descriptors(min(4096, hard))
+    limit_descriptors(min(4096, hard))
     yield
-    allow_descriptors(soft)
+    limit_descriptors(soft)
 
 
 @pytest.mark.parametrize(
@@ -34,7 +34,7 @@ def test_subscribers_are_served_up_to_the_limit(tmp_path, many_descriptors, tran
         return hub.metrics()[f'facevote_subscribers{{transport="{transport}"}}']
 
     # The soft limit that macOS starts a program with.
-    with HubProcess(tmp_path, prepare=partial(allow_descriptors, 256)) as hub:
+    with HubProcess(tmp_path, prepare=partial(limit_descriptors, 256)) as hub:
         tracker = hub.tracker().visit(1).sync()
         with readers(hub, limit + 20) as crowd:
             assert Counter(read() for read in crowd) == {1: limit, f"the limit of {limit} {what} is reached": 20}

@@ -18,7 +18,7 @@ from facevote.wire.hub_messages import BestPicture, TrackerReport
 _WITHIN_S = 30
 
 
-def allow_descriptors(count):
+def limit_descriptors(count):
     resource.setrlimit(resource.RLIMIT_NOFILE, (count, resource.getrlimit(resource.RLIMIT_NOFILE)[1]))
 
 

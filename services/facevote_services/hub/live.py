@@ -108,7 +108,7 @@ class Live:
             self._show_or_hold(message)
 
     def _show_or_hold(self, boxes: LiveBoxes) -> None:
-        if any(self._ledger.is_storing(boxes.epoch, boxes.camera, frame) for frame in boxes.frames[-1:]):
+        if boxes.frames and self._ledger.is_storing(boxes.epoch, boxes.camera, boxes.frames[-1]):
             self._held[boxes.camera] = boxes
         else:
             self._show_boxes(boxes)

@@ -13,6 +13,13 @@ MAX_SETTINGS_BYTES = MAX_MESSAGE_BYTES - 4 * 2**20
 """Of all cameras together. A supervisor that is sent too large a plan loses its link to the hub."""
 
 
+@dataclass(frozen=True, slots=True)
+class _Stored:
+    camera: CameraConfig
+    text: str
+    size_bytes: int
+
+
 @dataclass(slots=True)
 class _Supervisor:
     peer: bytes
@@ -33,7 +40,7 @@ class Supervisors:
         """`runs(node, camera)` says whether a node is the one to run a camera."""
         self._cameras, self._send, self._runs = cameras, send, runs
         self._known: dict[str, _Supervisor] = {}
-        self._stored: dict[str, tuple[CameraConfig, str]] = {}
+        self._stored: dict[str, _Stored] = {}
         self._now_s = 0.0
 
     def take(self, peer: bytes, report: SupervisorReport) -> None:
@@ -52,7 +59,7 @@ class Supervisors:
 
     def replan(self) -> None:
         """Call when the cameras have changed."""
-        self._stored = {name: entry for name, entry in self._stored.items() if self._cameras.get(name) is entry[0]}
+        self._stored = {name: entry for name, entry in self._stored.items() if self._cameras.get(name) is entry.camera}
         for supervisor in self._known.values():
             if supervisor.plan and (plan := self._plan(supervisor.report)) != supervisor.plan:
                 supervisor.plan = plan
@@ -60,7 +67,7 @@ class Supervisors:
 
     def has_room_for(self, camera: CameraConfig) -> bool:
         """Whether a plan of all cameras would fit a message, with this one added or changed."""
-        sizes = {name: len(self._stored_form(one).encode()) for name, one in self._cameras.items()}
+        sizes = {name: self._stored_form(one).size_bytes for name, one in self._cameras.items()}
         growth = len(camera.to_stored().encode()) - sizes.get(camera.name, 0)
         return growth <= 0 or sum(sizes.values()) + growth <= MAX_SETTINGS_BYTES
 
@@ -90,12 +97,13 @@ class Supervisors:
     def _cameras_for(self, supervisor: SupervisorReport) -> list[CameraConfig]:
         return [one for one in self._cameras.values() if not one.paused and self._runs(supervisor.node, one.name)]
 
-    def _stored_form(self, camera: CameraConfig) -> str:
+    def _stored_form(self, camera: CameraConfig) -> _Stored:
         if camera.name not in self._stored:
-            self._stored[camera.name] = camera, camera.to_stored()
-        return self._stored[camera.name][1]
+            text = camera.to_stored()
+            self._stored[camera.name] = _Stored(camera, text, len(text.encode()))
+        return self._stored[camera.name]
 
     def _plan(self, supervisor: SupervisorReport) -> Plan:
-        cameras = [self._stored_form(camera) for camera in self._cameras_for(supervisor)]
+        cameras = [self._stored_form(camera).text for camera in self._cameras_for(supervisor)]
         # A digest, so that a supervisor's plan is still current after the hub restarts.
         return Plan(hashlib.sha256("\n".join(cameras).encode()).hexdigest()[:16], cameras)

@@ -50,16 +50,15 @@ class ScanPlan:
             return [(0, 0, *self._size)]
         for window in explained:
             dirty[_cells_of(window, 1.4)] = 0
-        if not wanted and not cv2.countNonZero(dirty):
+        # A wanted track may have left the frame.
+        covered = [cells for window in wanted if dirty[cells := _cells_of(window, 1.4)].size]
+        if not covered and not cv2.countNonZero(dirty):
             return []
-        changed = dirty > 0
         calm = not eventful and now_s - self._scanned_s < _CALM_SLOWDOWN * self._pace.scan_s
-        if calm and np.count_nonzero(self._familiar_until_s[changed] < now_s) < 2:
+        if calm and np.count_nonzero(self._familiar_until_s[dirty > 0] < now_s) < 2:
             return []
-        for window in wanted:
-            dirty[_cells_of(window, 1.4)] = 255
-        if not cv2.countNonZero(dirty):
-            return []  # The wanted ones have left the frame.
+        for cells in covered:
+            dirty[cells] = 255
         around = cv2.dilate(dirty, np.ones((2 * _MARGIN_CELLS + 1,) * 2, np.uint8))
         self._familiar_until_s[around > 0] = now_s + _FAMILIAR_S
         self._scanned_s, dirty[:] = now_s, 0

@@ -76,13 +76,14 @@ class TrackerWorker:
 
     def _take_turns(self, now_s: float) -> None:
         """Past capacity, cameras wait here rather than jobs in a queue: a camera's sample can be kept fresh."""
-        for camera in list(self._turns):
+        for camera in (turns := list(self._turns)):
             if self._dispatcher.busy(now_s):
                 return
             if camera.analyse():
                 del self._turns[camera]
                 if camera.inbox:
                     self._turns[camera] = None
+                    turns.append(camera)
 
     def _take(self, sender: bytes, message: FromWorkers, now_s: float) -> None:
         match message:

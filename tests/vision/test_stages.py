@@ -184,3 +184,10 @@ def test_change_inside_a_mask_is_no_change():
 def test_the_largest_video_frame_fits_in_a_message():
     assert math.prod(analysis_size((10240, 9760), RULES, 8, video=True)) < MAX_MESSAGE_BYTES
     assert analysis_size((7680, 4320), RULES, 8, video=True) == (7680, 4320)
+
+
+def test_the_crop_of_a_large_face_averages_away_the_noise_of_every_plane():
+    noise = np.random.default_rng(0).normal(128, 25, (1024, 1024, 3)).clip(0, 255).astype(np.uint8)
+    planes = Planes.from_image(noise)
+    crops = Pyramid(planes).crops(np.array([[512, 512, 400, 400]], np.float32))
+    assert crops.luma.std() < planes.luma.std() / 6 and crops.chroma.std() < planes.chroma.std() / 6

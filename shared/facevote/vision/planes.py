@@ -49,6 +49,11 @@ class Planes(Struct, frozen=True, array_like=True):
         chroma = [shrink(plane, (size[0] // 2, size[1] // 2)) for plane in cv2.split(self.chroma)]  # type: ignore[arg-type]
         return Planes(shrink(self.luma, size), cv2.merge(chroma))
 
+    def halved(self) -> "Planes":
+        """Exactly half the scale. Up to two last rows and columns are left out, to keep the sides even."""
+        width, height = (side // 4 * 4 for side in self.size)
+        return self.cropped((0, 0, width, height)).resized((width // 2, height // 2))
+
 
 def shrink(plane: Bytes, size: Size) -> Bytes:
     """Scale a plane without aliasing. Halving and then interpolating is several times faster than area averaging."""

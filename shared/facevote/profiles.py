@@ -49,6 +49,7 @@ class DefaultProfile:
             shape_floor=0.9,
             min_score=0.7,
             same_mode_overlap=0.75,
+            photo_skin_halvings=1,
             faint_strength=0.22,
             plain_log_odds=7.0,
             skin_lasts_s=1.0,

@@ -9,7 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from facevote.vision.planes import Bytes, Floats, Planes
-from facevote.vision.pyramid import Crops, Pyramid
+from facevote.vision.pyramid import Crops
 
 Network = Callable[[Bytes, Bytes], Sequence[Any]]
 """From batches of luma (n, 1, h, w) and chroma (n, h/2, w/2, 2) to a network's outputs."""
@@ -33,12 +33,12 @@ class NetworkTemplate:
     network: Network
 
     def __call__(self, planes: Planes) -> Floats:
-        pyramid, found, halvings = Pyramid(planes), [self._tiled(planes)], 2
-        while min(planes.size) >= _COARSE_FROM_PX << (halvings - 2):
-            cells = self._tiled(pyramid.level(halvings))
-            cells[:, :4] *= 2**halvings
-            found.append(cells[cells[:, 2] * cells[:, 3] > (_COARSE_FROM_PX << (halvings - 2)) ** 2])
-            halvings += 2
+        found, zoom = [self._tiled(planes)], 1
+        while min(planes.size) >= _COARSE_FROM_PX:
+            planes, least_px, zoom = planes.halved(2), _COARSE_FROM_PX * zoom, 4 * zoom
+            cells = self._tiled(planes)
+            cells[:, :4] *= zoom
+            found.append(cells[cells[:, 2] * cells[:, 3] > least_px**2])
         return np.concatenate(found)
 
     def _tiled(self, planes: Planes) -> Floats:

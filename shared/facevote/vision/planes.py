@@ -49,10 +49,10 @@ class Planes(Struct, frozen=True, array_like=True):
         chroma = [shrink(plane, (size[0] // 2, size[1] // 2)) for plane in cv2.split(self.chroma)]  # type: ignore[arg-type]
         return Planes(shrink(self.luma, size), cv2.merge(chroma))
 
-    def halved(self) -> "Planes":
-        """Exactly half the scale. Up to two last rows and columns are left out, to keep the sides even."""
-        width, height = (side // 4 * 4 for side in self.size)
-        return self.cropped((0, 0, width, height)).resized((width // 2, height // 2))
+    def halved(self, times: int = 1) -> "Planes":
+        """Exactly half the scale, each time. A few last rows and columns are left out, to keep the sides even."""
+        width, height = ((side >> times) & ~1 for side in self.size)
+        return self.cropped((0, 0, width << times, height << times)).resized((width, height))
 
 
 def shrink(plane: Bytes, size: Size) -> Bytes:

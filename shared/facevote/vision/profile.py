@@ -63,6 +63,8 @@ class Rules:
     """Two windows that overlap by more than this when CAMSHIFT ends have found the same mode."""
     fruitful_log_odds: float = 0.0
     """In a photo, weak candidates are verified in rounds for as long as one in each round reaches this."""
+    photo_skin_halvings: int = 0
+    """How often a photo is halved for its skin map. Where skin counts for little, a coarse map does as well."""
     faint_strength: float = 0.0
     """In video, a weaker candidate is not verified: if it is a face, a later frame will show it better."""
     plain_log_odds: float = 2.0

@@ -27,7 +27,7 @@ class Pyramid:
 
     def __init__(self, planes: Planes) -> None:
         self.planes, self._levels = planes, [planes]
-        self._deepest = max(min(planes.size) // 8, 1).bit_length() - 1
+        self.deepest = max(min(planes.size) // 8, 1).bit_length() - 1
 
     def level(self, halvings: int) -> Planes:
         while len(self._levels) <= halvings:
@@ -37,7 +37,7 @@ class Pyramid:
     def cut(self, x: float, y: float, extent: float, luma: Bytes, chroma: Bytes | None = None) -> None:
         """Fill square arrays with the square of side `extent` around a point. Beyond the frame is grey."""
         side = len(luma)
-        halvings = min(max(round(math.log2(extent / side)), 0), self._deepest)
+        halvings = min(max(round(math.log2(extent / side)), 0), self.deepest)
         planes, zoom = self.level(halvings), 0.5**halvings
         step = extent / side * zoom
         _sample(planes.luma, x * zoom, y * zoom, step, luma)

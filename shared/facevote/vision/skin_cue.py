@@ -24,15 +24,17 @@ def skin_map(table: SkinTable, planes: Planes, adaptation: Adaptation | None) ->
 class SkinRatios:
     """The share of skin pixels in windows, from the skin map of a region whose top left corner is `origin`."""
 
-    def __init__(self, likelihood: Bytes, origin: tuple[int, int]) -> None:
+    def __init__(self, likelihood: Bytes, origin: tuple[int, int], halvings: int = 0) -> None:
+        """`halvings` says how often the region was halved before the map was made."""
         self.likelihood, self.origin = likelihood, origin
         self._sums = cv2.integral(cv2.threshold(likelihood, 127, 1, cv2.THRESH_BINARY)[1])
-        self._shift = np.array(origin * 2, np.float32) - 1
+        self._sample_px = 2 << halvings
+        self._shift = np.array(origin * 2, np.float32) - self._sample_px / 2
         self._limits = np.array(likelihood.shape[::-1] * 2)
 
     def __call__(self, windows: Floats) -> Floats:
         """NaN for a window that lies off the map."""
-        edges = (windows[:, (0, 1, 0, 1)] + windows[:, (2, 3, 2, 3)] * _INNER - self._shift) / 2
+        edges = (windows[:, (0, 1, 0, 1)] + windows[:, (2, 3, 2, 3)] * _INNER - self._shift) / self._sample_px
         left, top, right, bottom = np.minimum(np.maximum(edges.astype(int), 0), self._limits).T
         sums, area = self._sums, (right - left) * (bottom - top)
         skin = sums[bottom, right] - sums[top, right] - sums[bottom, left] + sums[top, left]

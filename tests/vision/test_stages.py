@@ -191,3 +191,11 @@ def test_the_crop_of_a_large_face_averages_away_the_noise_of_every_plane():
     planes = Planes.from_image(noise)
     crops = Pyramid(planes).crops(np.array([[512, 512, 400, 400]], np.float32))
     assert crops.luma.std() < planes.luma.std() / 6 and crops.chroma.std() < planes.chroma.std() / 6
+
+
+@pytest.mark.parametrize("halvings", [0, 1, 2])
+def test_a_skin_map_of_a_halved_picture_is_read_at_the_same_places(halvings):
+    likelihood = np.zeros((80 >> halvings, 160 >> halvings), np.uint8)
+    likelihood[:, 80 >> halvings :] = 255
+    windows = np.array([(x, 80, 90, 90) for x in (60, 160, 260)], np.float32)
+    assert SkinRatios(likelihood, (0, 0), halvings)(windows) == pytest.approx([0, 0.5, 1], abs=0.02)

@@ -33,13 +33,12 @@ class NetworkTemplate:
     network: Network
 
     def __call__(self, planes: Planes) -> Floats:
-        found, zoom = [self._tiled(planes)], 1
-        while min(planes.size) >= _COARSE_FROM_PX:
-            planes, least_px, zoom = planes.halved(2), _COARSE_FROM_PX * zoom, 4 * zoom
-            cells = self._tiled(planes)
-            cells[:, :4] *= zoom
-            found.append(cells[cells[:, 2] * cells[:, 3] > least_px**2])
-        return np.concatenate(found)
+        if min(planes.size) < _COARSE_FROM_PX:
+            return self._tiled(planes)
+        # First, while the picture is still in the cache.
+        coarse = self(planes.halved(2))
+        coarse[:, :4] *= 4
+        return np.concatenate((self._tiled(planes), coarse[coarse[:, 2] * coarse[:, 3] > _COARSE_FROM_PX**2]))
 
     def _tiled(self, planes: Planes) -> Floats:
         width, height = planes.size

@@ -32,13 +32,13 @@ class Evidence(NamedTuple):
 
 
 def gather_evidence(planes: Planes, settings: Settings, run: Callable[[Job], Answer]) -> Evidence | None:
-    cells = run(TemplateJob(planes))
-    if cells is None or not len(cells):
-        return None
     pyramid = Pyramid(planes)
     halvings = min(settings.rules.photo_skin_halvings, pyramid.deepest)
     likelihood = run(SkinJob(pyramid.level(halvings), settings.skin_model, None))
     skin = None if likelihood is None else SkinRatios(likelihood, (0, 0), halvings)
+    cells = run(TemplateJob(planes))
+    if cells is None or not len(cells):
+        return None
     found = find_candidates(cells, product(cells, skin, None, settings.rules), settings.rules, MAX_FACES)
     answer = _verify_while_fruitful(pyramid, found, settings.rules, run)
     if not (count := len(answer)):

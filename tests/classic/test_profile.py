@@ -1,6 +1,7 @@
 """The classic profile through the library. The clips' faces are not among those that it was fitted on."""
 
 import itertools
+import shutil
 
 import av
 import cv2
@@ -9,7 +10,7 @@ import pytest
 
 import facevote
 from facevote.classic.decisions import DECISIONS
-from facevote.classic.model import MODEL_FILE, SHIPPED, Model
+from facevote.classic.model import MODEL_FILE, SHIPPED, SKIN_FILE, Model
 from facevote.classic.profile import ClassicProfile
 from facevote.classic.templates import FULL_WIDTH_PX
 from facevote.errors import ConfigError, FacevoteError
@@ -90,6 +91,7 @@ def test_bad_choices_name_their_cause(tmp_path, photo):
         ClassicProfile("vote")
     with pytest.raises(ConfigError, match="2 px wide"):
         ClassicProfile(template_px=2)
+    shutil.copy(SHIPPED / SKIN_FILE, tmp_path)
     np.savez(tmp_path / MODEL_FILE, kind="classic model", version=99, **Model.load(SHIPPED / MODEL_FILE)._asdict())
     with pytest.raises(FacevoteError, match="version 99"):
         facevote.detect(photo, profile=ClassicProfile(models=tmp_path))

@@ -38,7 +38,7 @@ from tests.support.trials import deliveries, replace_worker
 EVERY_S = 20
 WATCHED = ("supervisor", "hub", "tracker-0")
 POOLS = ("skin-0", "template-0", "verifier-0")
-MOST_GROWTH = {"processes": 0, "descriptors": 0, "anonymous": 10} | dict.fromkeys(WATCHED, 1)
+MOST_GROWTH = {"processes": 0, "descriptors": 0, "anonymous": 5} | dict.fromkeys(WATCHED, 1)
 """From the first third of the second half to its last third, by their medians. Memory is in MB."""
 COLUMNS = (*MOST_GROWTH, "PSS", "PSS anon", "PSS files")
 

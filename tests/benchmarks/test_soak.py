@@ -9,7 +9,7 @@ def hour(column, level):
     return [Counter({column: level(turn / 3)}) for turn in range(181)]
 
 
-@pytest.mark.parametrize(("column", "per_minute"), [("hub", 0.06), ("anonymous", 0.6), ("descriptors", 0.05)])
+@pytest.mark.parametrize(("column", "per_minute"), [("hub", 0.06), ("anonymous", 0.3), ("descriptors", 0.05)])
 def test_steady_growth_is_not_flat(column, per_minute, capsys):
     assert not is_flat(hour(column, lambda minute: per_minute * minute))
     assert f"NOT FLAT: {column}" in capsys.readouterr().out

@@ -24,7 +24,7 @@ from facevote_services.lifeline import Lifeline
 
 _TICK_S = 1.5
 _QUEUED_SAMPLES = 4
-"""Past this, a sample is dropped here and counted; before it, the tracker drops all but the newest."""
+"""Past this, a sample is dropped here and counted; before it, the tracker drops all but the two newest."""
 _MOST_PASSED = 64
 _EMPTY_AFTER_S = 1.0
 _DESERTED_AFTER_S = 3.0

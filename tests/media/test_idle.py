@@ -64,3 +64,15 @@ def test_a_stream_without_keyframes_is_decoded_whole(tmp_path):
     frames = watch(path)
     assert len(frames) == 120
     assert_same(frames, every_frame(path))
+
+
+def test_a_held_visit_is_given_at_twice_its_pace_and_the_empty_frames_before_it_at_once(tmp_path):
+    path, seen, counts = write_clip(tmp_path / "a.mp4", moving_square(125, visible=range(60, 125))), [], []
+    with Video(parse_source(path)) as video:
+        reader = IdleReader(video, lambda: not (seen and has_square(seen[-1])), has_square)
+        for packet in video.packets():
+            before = len(seen)
+            seen.extend(reader.decode(packet))
+            counts.append(len(seen) - before)
+    # The keyframe at 75 shows the square. Frames 51 to 61 come with it, and the other 14 are made up one a packet.
+    assert counts[75:125] == [11] + [2] * 14 + [1] * 35

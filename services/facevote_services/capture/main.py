@@ -5,14 +5,14 @@ import math
 import random
 import signal
 import time
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Iterator
 
 from facevote.config.camera import CameraConfig
 from facevote.errors import FacevoteError
 from facevote.media.address import Source
 from facevote.media.frames import VideoFrame
 from facevote.media.idle import IdleReader
-from facevote.media.video import Packet, Video
+from facevote.media.video import Video
 from facevote.metrics import RECONNECTS
 from facevote.wire.worker_messages import ENDED
 from facevote_services.capture.batches import Batches
@@ -104,7 +104,7 @@ class Capture:
 
     def _read_live(self, source: Source) -> None:
         # Only TCP holds on to what is not read at once.
-        batched = source.kind == "rtsp" and self._camera.transport == "tcp" and not self._camera.idle
+        batched = source.kind == "rtsp" and self._camera.transport == "tcp"
         batches = Batches()
         for frame in self._frames(source):
             batches.note(frame.time_s, self._waited_s, time.monotonic())
@@ -116,17 +116,16 @@ class Capture:
         # Waiting for a camera is not being stuck. Opening one takes several exchanges, each with its own timeout.
         self._lifeline.beat(6 * self._camera.timeout_s)
         with Video(source, self._camera.read_options()) as video:
-            decode: Callable[[Packet], Iterable[VideoFrame]] = video.decode
+            idler = None
             if self._camera.idle and source.live:
-                decode = IdleReader(
-                    video, self._feeder.is_empty, lambda frame: self._feeder.sampler.differs(frame)
-                ).decode
+                idler = IdleReader(video, self._feeder.is_empty, lambda frame: self._feeder.sampler.differs(frame))
             elif source.kind == "rtsp" and not self._camera.hardware_decoder:
                 video.decoder.draft_while(self._feeder.is_deserted)
             asked_s = time.monotonic()
             for packet in video.packets():
-                self._waited_s = time.monotonic() - asked_s
-                for frame in decode(packet):
+                # Frames of held packets are old, so they say nothing of when the next will come.
+                self._waited_s = 0.0 if idler and idler.behind else time.monotonic() - asked_s
+                for frame in (idler or video).decode(packet):
                     self._lifeline.beat(self._camera.timeout_s + 1)
                     self.frames += 1
                     yield frame

@@ -1,5 +1,6 @@
 """Idle mode: while a scene is empty, decode only its keyframes."""
 
+from collections import deque
 from collections.abc import Callable, Iterator
 
 from facevote.media.frames import VideoFrame
@@ -9,6 +10,9 @@ from facevote.media.video import Packet, Video
 MAX_HELD_BYTES = 16 << 20
 # What a held packet costs beyond its data.
 _PACKET_OVERHEAD_BYTES = 512
+# Frames given for each packet that comes, while catching up on a visit. In one burst they would outrun the cues'
+# answers, and the visitor would be taken for several. Sleeping between them would leave the camera unread.
+_CATCH_UP_RATE = 2
 
 
 class IdleReader:
@@ -30,10 +34,17 @@ class IdleReader:
         """While idle: the last keyframe, and the packets since."""
         self._held_bytes = 0
         self._given_s = -1.0
+        self._due: deque[Iterator[VideoFrame]] = deque()
+        """For each packet that has not had its turn, its frames, which are decoded only as they are drawn."""
 
     @property
     def idle(self) -> bool:
         return bool(self._held)
+
+    @property
+    def behind(self) -> bool:
+        """The next frames may be from earlier packets."""
+        return bool(self._held or self._due)
 
     def __iter__(self) -> Iterator[VideoFrame]:
         for packet in self._video.packets():
@@ -41,6 +52,16 @@ class IdleReader:
 
     def decode(self, packet: Packet) -> Iterator[VideoFrame]:
         """In place of `Video.decode`. Frames are decoded as they are taken, so take them all."""
+        self._due.append(self._frames_of(packet))
+        given = 0
+        while self._due and (given < _CATCH_UP_RATE or not packet.size):
+            if (frame := next(self._due[0], None)) is None:
+                self._due.popleft()
+            else:
+                yield frame
+                given += not self._is_empty()
+
+    def _frames_of(self, packet: Packet) -> Iterator[VideoFrame]:
         if packet.is_keyframe and self._is_empty():
             keyframe = self._video.decoder.peek(packet)
             if keyframe is not None and not self._differs(keyframe):

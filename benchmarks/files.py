@@ -15,7 +15,7 @@ from benchmarks.fleet_clips import DATA, FPS, fleet_clips
 from benchmarks.live import Boxes, Peers, cpu_s, measure_facevote, measure_peer, read_lines, read_records, serve
 from benchmarks.page import table
 from benchmarks.photos import Found, Photos, by_facevote, by_yunet
-from benchmarks.rounds import ROUNDS, in_turns, median_of
+from benchmarks.rounds import ROUNDS, in_turns, median_of, side_by_side
 from benchmarks.scoring import TrackingScore, read_labels, tracking
 from tests.support.needs import FACEVOTE
 from tests.support.service import Service
@@ -62,10 +62,8 @@ def service_table(peers: Peers) -> str:
     """The whole service on one lap of the doorway clip, beside the plain peer."""
     clip, lap_s = DATA / "video/doorway.mp4", 806 / 30
     with serve({"doorway": clip}, ["doorway"], None, lap_s) as fleet:
-        live = [
-            cost.ms_a_frame * FPS * lap_s / 1000
-            for cost in (measure_facevote(fleet), measure_peer("plain", fleet, peers))
-        ]
+        costs = side_by_side(partial(measure_facevote, fleet), partial(measure_peer, "plain", fleet, peers))
+        live = [cost.ms_a_frame * FPS * lap_s / 1000 for cost in costs]
     with tempfile.TemporaryDirectory() as folder:
         peer_s = timed(peers.command("plain", Path(folder), [clip]), 3)[1]
         detect_s = timed([FACEVOTE, "detect", "--json", clip], 3)[1]

@@ -2,14 +2,14 @@
 
 from collections.abc import Callable
 from dataclasses import replace
-from functools import cache, partial
+from functools import partial
 from pathlib import Path
 from statistics import fmean
 
 from benchmarks.fleet_clips import FPS, busy_labels, fleet_clips, hostile_clips
-from benchmarks.live import MIX, Cost, Peers, measure_facevote, measure_peer, serve
+from benchmarks.live import MIX, Cost, Fleet, Peers, measure_facevote, measure_peer, serve
 from benchmarks.page import DOCS, table
-from benchmarks.rounds import ROUNDS, in_turns, median_of
+from benchmarks.rounds import ROUNDS, in_turns, median_of, side_by_side
 
 FLEETS = {
     "720p": (720, "h264", True),
@@ -32,23 +32,39 @@ def measure_fleet(name: str, work: Path, peers: Peers) -> dict[str, Cost]:
     with serve(
         fleet_clips(work, lines, codec, tuned_on), MIX * 2, busy_labels(lines) if tuned_on else None, 12
     ) as fleet:
-        # Peer A cannot keep up with eight cameras on two cores, and costs the same on any picture.
-        half = fleet.part(slice(4))
-        brief = replace(half, labels=None, seconds=_SHORT_S)
-        runs: dict[str, Callable[[], Cost]] = {
-            "floor": partial(measure_peer, "floor", fleet, peers),
-            "A": cache(partial(measure_peer, "A", half if name == _HEADLINE else brief, peers)),
-            "B": partial(measure_peer, "B", fleet, peers),
-            "facevote": partial(measure_facevote, fleet),
-            "C": partial(measure_peer, "C", fleet, peers),
+        # A rival must fit beside facevote on two cores. A costs the same on any picture.
+        part = fleet if lines <= 720 and codec == "h264" else fleet.part(slice(len(MIX)))
+        rivals: dict[str, Callable[[], Cost]] = {
+            "floor": partial(measure_peer, "floor", part, peers),
+            "A": partial(measure_peer, "A", fleet.part(slice(2)), peers),
+            "B": partial(measure_peer, "B", part, peers),
+            "C": partial(measure_peer, "C", part, peers),
             "facevote at 5 fps": partial(measure_facevote, fleet, max_fps=5),
         }
         if name == _HEADLINE:
-            runs["B without deblocking"] = partial(measure_peer, "B --no-deblocking", fleet, peers)
-            # It leaves frames undecoded on purpose, which is not falling behind.
-            runs["facevote with `idle`"] = lambda: replace(measure_facevote(fleet, idle=True), kept_up=1)
-        costs = in_turns(runs, ROUNDS if name == _HEADLINE else 1)
-    return {pipeline: _typical(rounds) for pipeline, rounds in costs.items()}
+            rivals["B without deblocking"] = partial(measure_peer, "B --no-deblocking", fleet, peers)
+            rivals["facevote with `idle`"] = partial(_measure_idle, fleet)
+        return _beside_facevote(fleet, rivals, ROUNDS if name == _HEADLINE else 1)
+
+
+def _measure_idle(fleet: Fleet) -> Cost:
+    # It leaves frames undecoded on purpose, which is not falling behind.
+    return replace(measure_facevote(fleet, idle=True), kept_up=1)
+
+
+def _beside_facevote(fleet: Fleet, rivals: dict[str, Callable[[], Cost]], rounds: int = 1) -> dict[str, Cost]:
+    ours = partial(measure_facevote, fleet)
+    return on_one_scale(in_turns({name: partial(side_by_side, ours, run) for name, run in rivals.items()}, rounds))
+
+
+def on_one_scale(pairs: dict[str, list[tuple[Cost, Cost]]]) -> dict[str, Cost]:
+    """Takes pairs of facevote and a rival. Gives our median cost, and each rival's at its median ratio to that."""
+    usual = _typical([ours for rounds in pairs.values() for ours, _ in rounds])
+
+    def scaled(ours: Cost, rival: Cost) -> Cost:
+        return replace(rival, ms_a_frame=rival.ms_a_frame / ours.ms_a_frame * usual.ms_a_frame)
+
+    return {"facevote": usual} | {name: _typical([scaled(*pair) for pair in rounds]) for name, rounds in pairs.items()}
 
 
 def _typical(costs: list[Cost]) -> Cost:
@@ -64,7 +80,7 @@ def fleet_table(fleets: dict[str, dict[str, Cost]]) -> str:
             above = "" if pipeline == "floor" else f"{cost.ms_a_frame - costs['floor'].ms_a_frame:.2f}"
             idf1 = f"{cost.idf1:.3f}" if cost.idf1 and pipeline != "floor" else ""
             behind = f" (decoded {cost.kept_up:.0%})" if cost.kept_up < 0.95 else ""
-            label = name if pipeline == "floor" else ""
+            label = name if pipeline == "facevote" else ""
             rows.append(
                 (label, pipeline + behind, f"{cost.ms_a_frame:.2f}", above, f"{cameras_a_core(cost):.1f}", idf1)
             )
@@ -128,8 +144,11 @@ def sizing_table(work: Path) -> str:
 
 def empty_table(work: Path, peers: Peers) -> str:
     with serve(fleet_clips(work), ["empty"] * 8, None, 16) as fleet:
-        costs = {"Decoding alone": measure_peer("floor", fleet, peers), "facevote": measure_facevote(fleet)}
-        costs["facevote with `idle`"] = measure_facevote(fleet, idle=True)
+        rivals: dict[str, Callable[[], Cost]] = {
+            "facevote with `idle`": partial(_measure_idle, fleet),
+            "Decoding alone": partial(measure_peer, "floor", fleet, peers),
+        }
+        costs = _beside_facevote(fleet, rivals)
     floor = costs["Decoding alone"].ms_a_frame
     rows = [(name, f"{cost.ms_a_frame:.2f}", f"{cost.ms_a_frame / floor:.2f}×") for name, cost in costs.items()]
     return table(("Eight empty 720p cameras", "CPU ms a frame", "Over decoding"), rows)

@@ -207,3 +207,19 @@ def test_an_idle_camera_leaves_frames_undecoded_and_still_sees_a_whole_visit(ser
     assert service.events("face.appeared", "attic")[1]["face"]["box"][0] < 200
     assert service.events("face.left", "attic")[1]["face"]["box"][0] > 300
     server.unpublish("attic")
+
+
+def test_a_visit_that_arrives_in_a_burst_after_a_stall_is_followed_whole(service, server, tmp_path):
+    images = [scene(*[("hopper", 8 * index - 250, 180, 90)] * (50 <= index < 85)) for index in range(100)]
+    server.publish(write_clip(tmp_path / "wifi.mp4", images), "wifi")
+    flowing = threading.Event()
+    flowing.set()
+    with rtp_relay(server.port, lambda packet: flowing.wait() and packet) as port:
+        service.add("wifi", f"rtsp://127.0.0.1:{port}/wifi", timeout_s=10)
+        before = len(wait_until(lambda: service.events("face.left", "wifi"), 30))
+        flowing.clear()
+        time.sleep(4)  # One lap of the clip.
+        flowing.set()
+        left = wait_until(lambda: service.events("face.left", "wifi")[before:], 30)[0]
+        assert left["reason"] == "gone" and left["duration_s"] > 1
+    server.unpublish("wifi")

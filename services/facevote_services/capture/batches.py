@@ -2,6 +2,8 @@
 
 import math
 
+from facevote_services.capture.stalls import STALL_S
+
 _WAITED_S = 0.003
 """A read that took this long had to wait for the camera, so no packet was queued behind it."""
 _TRUSTED_S = 1.0
@@ -20,7 +22,7 @@ class Batches:
     def note(self, time_s: float, waited_s: float, now_s: float) -> None:
         """A frame of this media time has been decoded, after a read that took `waited_s`."""
         self._step_s, self._time_s = time_s - self._time_s, time_s
-        if waited_s > _WAITED_S:
+        if _WAITED_S < waited_s <= STALL_S:
             self._level_at_s, self._lag_s = now_s, now_s - time_s
 
     def rest_s(self, wanted_s: float, now_s: float) -> float:

@@ -17,6 +17,7 @@ from facevote.metrics import RECONNECTS
 from facevote.wire.worker_messages import ENDED
 from facevote_services.capture.batches import Batches
 from facevote_services.capture.feeder import Feeder
+from facevote_services.capture.stalls import Stalls
 from facevote_services.lifeline import Lifeline
 
 _BACKOFF_S = (0.5, 10.0)
@@ -104,12 +105,14 @@ class Capture:
 
     def _read_live(self, source: Source) -> None:
         # Only TCP holds on to what is not read at once.
-        batched = source.kind == "rtsp" and self._camera.transport == "tcp"
-        batches = Batches()
+        may_rest = source.kind == "rtsp" and self._camera.transport == "tcp"
+        batches, stalls = Batches(), Stalls()
         for frame in self._frames(source):
             batches.note(frame.time_s, self._waited_s, time.monotonic())
             self._feeder.feed(frame)
-            if batched and (rest_s := batches.rest_s(self._feeder.sampler.next_look_s, time.monotonic())):
+            now_s, wanted_s = time.monotonic(), self._feeder.sampler.next_look_s
+            rest_s = stalls.rest_s(frame.time_s, self._waited_s, now_s) or batches.rest_s(wanted_s, now_s)
+            if may_rest and rest_s:
                 time.sleep(rest_s)
 
     def _frames(self, source: Source) -> Iterator[VideoFrame]:

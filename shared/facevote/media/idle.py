@@ -10,9 +10,8 @@ from facevote.media.video import Packet, Video
 MAX_HELD_BYTES = 16 << 20
 # What a held packet costs beyond its data.
 _PACKET_OVERHEAD_BYTES = 512
-# Frames given for each packet that comes, while catching up on a visit. In one burst they would outrun the cues'
-# answers, and the visitor would be taken for several. Sleeping between them would leave the camera unread.
-_CATCH_UP_RATE = 2
+CATCH_UP_RATE = 2
+"""Late frames go at this multiple of their pace. At once, they would outrun the cues, and split or lose a visit."""
 
 
 class IdleReader:
@@ -53,8 +52,8 @@ class IdleReader:
     def decode(self, packet: Packet) -> Iterator[VideoFrame]:
         """In place of `Video.decode`. Frames are decoded as they are taken, so take them all."""
         self._due.append(self._frames_of(packet))
-        given = 0
-        while self._due and (given < _CATCH_UP_RATE or not packet.size):
+        given = 0  # Packets set the pace, because sleeping would lose those that come over UDP.
+        while self._due and (given < CATCH_UP_RATE or not packet.size):
             if (frame := next(self._due[0], None)) is None:
                 self._due.popleft()
             else:

@@ -5,7 +5,6 @@ import random
 import socket
 import subprocess
 import threading
-import time
 from contextlib import ExitStack
 from pathlib import Path
 from urllib.parse import quote
@@ -194,32 +193,3 @@ def test_a_brief_visit_between_two_keyframes_of_a_long_empty_room_is_seen(servic
     (appeared,) = wait_until(lambda: service.events("face.appeared", "porch"), 20)
     assert 250 < appeared["face"]["box"][0] < 300
     server.unpublish("porch")
-
-
-def test_an_idle_camera_leaves_frames_undecoded_and_still_sees_a_whole_visit(service, server, tmp_path):
-    # Keyframes are 25 apart, so the first to show the visitor has them 150 px from where they came in.
-    images = [scene(*[("hopper", 10 * index - 950, 180, 90)] * (110 <= index < 135)) for index in range(150)]
-    service.add("attic", server.publish(write_clip(tmp_path / "attic.mp4", images), "attic"), idle=True)
-    wait_until(lambda: service.events("face.left", "attic"), 30)
-    read, began_s = service.metric("frames_read_total", camera="attic"), time.monotonic()
-    wait_until(lambda: len(service.events("face.left", "attic")) > 1, 30)
-    assert service.metric("frames_read_total", camera="attic") - read < 0.9 * 25 * (time.monotonic() - began_s)
-    assert service.events("face.appeared", "attic")[1]["face"]["box"][0] < 200
-    assert service.events("face.left", "attic")[1]["face"]["box"][0] > 300
-    server.unpublish("attic")
-
-
-def test_a_visit_that_arrives_in_a_burst_after_a_stall_is_followed_whole(service, server, tmp_path):
-    images = [scene(*[("hopper", 8 * index - 250, 180, 90)] * (50 <= index < 85)) for index in range(100)]
-    server.publish(write_clip(tmp_path / "wifi.mp4", images), "wifi")
-    flowing = threading.Event()
-    flowing.set()
-    with rtp_relay(server.port, lambda packet: flowing.wait() and packet) as port:
-        service.add("wifi", f"rtsp://127.0.0.1:{port}/wifi", timeout_s=10)
-        before = len(wait_until(lambda: service.events("face.left", "wifi"), 30))
-        flowing.clear()
-        time.sleep(4)  # One lap of the clip.
-        flowing.set()
-        left = wait_until(lambda: service.events("face.left", "wifi")[before:], 30)[0]
-        assert left["reason"] == "gone" and left["duration_s"] > 1
-    server.unpublish("wifi")

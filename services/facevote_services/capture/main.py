@@ -104,15 +104,16 @@ class Capture:
             played_s += last_s + (last_s / (self.frames - first - 1) if last_s else 0.2)
 
     def _read_live(self, source: Source) -> None:
-        # Only TCP holds on to what is not read at once.
-        may_rest = source.kind == "rtsp" and self._camera.transport == "tcp"
+        # Only TCP holds on to what is not read at once. Over HTTP a frame may be timed by when it is read.
+        batched = source.kind == "rtsp" and self._camera.transport == "tcp"
+        paced = batched or source.kind == "http"
         batches, stalls = Batches(), Stalls()
         for frame in self._frames(source):
             batches.note(frame.time_s, self._waited_s, time.monotonic())
             self._feeder.feed(frame)
-            now_s, wanted_s = time.monotonic(), self._feeder.sampler.next_look_s
-            rest_s = stalls.rest_s(frame.time_s, self._waited_s, now_s) or batches.rest_s(wanted_s, now_s)
-            if may_rest and rest_s:
+            if paced and (rest_s := stalls.rest_s(frame.time_s, self._waited_s, time.monotonic())):
+                time.sleep(rest_s)
+            if batched and (rest_s := batches.rest_s(self._feeder.sampler.next_look_s, time.monotonic())):
                 time.sleep(rest_s)
 
     def _frames(self, source: Source) -> Iterator[VideoFrame]:

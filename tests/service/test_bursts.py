@@ -1,0 +1,67 @@
+"""Frames that reach the analysis late and all at once: after a stall, and when idle mode catches up."""
+
+import threading
+import time
+
+import av
+import pytest
+
+from tests.support.clips import write_clip
+from tests.support.login_gate import serving
+from tests.support.needs import wait_until
+from tests.support.relay import rtp_relay
+from tests.support.rtsp import RtspServer
+from tests.support.scenes import scene
+
+
+@pytest.fixture(scope="module")
+def visit(tmp_path_factory):
+    """Six seconds with one visit, of 0.96 s. Its only keyframe has the visitor 150 px from where they came in."""
+    images = [scene(*[("hopper", 10 * index - 950, 180, 90)] * (110 <= index < 135)) for index in range(150)]
+    return write_clip(tmp_path_factory.mktemp("bursts") / "visit.mp4", images)
+
+
+def assert_followed_whole(service, camera, number):
+    left = wait_until(lambda: service.events("face.left", camera)[number:], 30)[0]
+    assert service.events("face.appeared", camera)[number]["face"]["box"][0] < 200
+    assert left["reason"] == "gone" and left["face"]["box"][0] > 300 and left["duration_s"] > 0.6
+
+
+def test_an_idle_camera_leaves_frames_undecoded_and_still_follows_a_whole_visit(service, visit):
+    with RtspServer() as server:
+        service.add("attic", server.publish(visit), idle=True)
+        wait_until(lambda: service.events("face.left", "attic"), 30)
+        read, began_s = service.metric("frames_read_total", camera="attic"), time.monotonic()
+        assert_followed_whole(service, "attic", 1)
+        assert service.metric("frames_read_total", camera="attic") - read < 0.9 * 25 * (time.monotonic() - began_s)
+
+
+def test_a_visit_during_a_stall_of_rtsp_is_followed_whole(service, visit):
+    (flowing := threading.Event()).set()
+    with RtspServer() as server, rtp_relay(server.port, lambda packet: flowing.wait() and packet) as port:
+        server.publish(visit)
+        service.add("wifi", f"rtsp://127.0.0.1:{port}/camera", timeout_s=10)
+        wait_until(lambda: service.events("face.left", "wifi"), 30)
+        flowing.clear()
+        time.sleep(5)
+        flowing.set()
+        assert_followed_whole(service, "wifi", 1)
+
+
+def test_a_visit_during_a_stall_of_http_is_followed_whole(service, visit):
+    def stream(connection):
+        connection.recv(1 << 16)
+        connection.sendall(b"HTTP/1.0 200 OK\r\nContent-Type: video/mp2t\r\n\r\n")
+        with av.open(connection.makefile("wb", 0), "w", "mpegts", container_options={"flush_packets": "1"}) as out:
+            for lap in range(2):
+                with av.open(visit) as clip:
+                    video = out.streams.video[0] if lap else out.add_stream_from_template(clip.streams.video[0])
+                    for index, packet in enumerate(packet for packet in clip.demux() if packet.size):
+                        time.sleep(0.04 if lap or index < 100 else 2 * (index == 100))
+                        packet.pts = packet.dts = packet.pts + lap * clip.streams.video[0].duration
+                        packet.stream = video
+                        out.mux(packet)
+
+    with serving(stream) as port:
+        service.add("shed", f"http://127.0.0.1:{port}/live.ts")
+        assert_followed_whole(service, "shed", 0)

@@ -5,13 +5,12 @@ import pytest
 from facevote_services.capture.stalls import Stalls
 
 
-def read(stall_s, rate=1.0):
+def read(stall_s, rate=1.0, is_empty=False):
     """A camera sends 25 frames a second, and stalls at frame 50. Gives each frame's time of reading, and its delay."""
     stalls, now_s, times_s = Stalls(), 0.0, []
     for index in range(500):
-        waited_s = max(max(index / 25, (2 + stall_s) * (index >= 50)) - now_s, 0)
-        times_s.append(now_s := now_s + waited_s + 0.001)
-        now_s += stalls.rest_s(rate * index / 25, waited_s, now_s)
+        times_s.append(now_s := max(index / 25, (2 + stall_s) * (index >= 50), now_s) + 0.001)
+        now_s += stalls.rest_s(rate * index / 25, now_s, is_empty)
     return times_s, [time_s - index / 25 for index, time_s in enumerate(times_s)]
 
 
@@ -28,8 +27,13 @@ def test_a_steady_camera_is_never_held_up():
 
 def test_frames_that_were_lost_in_a_stall_are_not_waited_for():
     stalls = Stalls()
-    assert stalls.rest_s(10, waited_s=3, now_s=13) == 0
-    assert stalls.rest_s(13, waited_s=0, now_s=13) < 0.13
+    assert stalls.rest_s(9.96, now_s=9.96, is_empty=False) == 0
+    assert stalls.rest_s(10, now_s=13, is_empty=False) == 0
+    assert 0 < stalls.rest_s(13, now_s=13, is_empty=False) < 0.13
+
+
+def test_the_burst_of_an_empty_scene_is_read_at_once():
+    assert max(read(2, is_empty=True)[1][103:]) < 0.002
 
 
 @pytest.mark.parametrize("rate", [0.5, 10, 1000])

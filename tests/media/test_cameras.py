@@ -15,6 +15,7 @@ from facevote.media.probe import probe
 from facevote.media.video import ReadOptions, Video
 from tests.support.clips import colour_card, moving_square, write_clip
 from tests.support.login_gate import login_gate, serving
+from tests.support.mjpeg import mjpeg
 from tests.support.needs import free_port
 from tests.support.rtsp import RtspServer, make_certificate
 
@@ -45,19 +46,6 @@ def assert_fails(cause, address, **options):
         frames_of(address, None, **options)
     assert caught.value.__context__ is None
     assert MARKER not in "".join(traceback.format_exception(caught.value))
-
-
-def mjpeg(pictures, every_s=0.0, then=lambda: None):
-    def handle(viewer):
-        viewer.recv(1 << 16)
-        viewer.sendall(b"HTTP/1.0 200 OK\r\nContent-Type: multipart/x-mixed-replace; boundary=frame\r\n\r\n")
-        for picture in pictures:
-            header = b"--frame\r\nContent-Type: image/jpeg\r\nContent-Length: %d\r\n\r\n" % len(picture)
-            viewer.sendall(header + picture + b"\r\n")
-            time.sleep(every_s)
-        then()
-
-    return handle
 
 
 @pytest.mark.parametrize("transport", ["tcp", "udp"])

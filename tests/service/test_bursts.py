@@ -4,10 +4,12 @@ import threading
 import time
 
 import av
+import cv2
 import pytest
 
 from tests.support.clips import write_clip
 from tests.support.login_gate import serving
+from tests.support.mjpeg import mjpeg
 from tests.support.needs import wait_until
 from tests.support.relay import rtp_relay
 from tests.support.rtsp import RtspServer
@@ -36,16 +38,23 @@ def test_an_idle_camera_leaves_frames_undecoded_and_still_follows_a_whole_visit(
         assert service.metric("frames_read_total", camera="attic") - read < 0.9 * 25 * (time.monotonic() - began_s)
 
 
-def test_a_visit_during_a_stall_of_rtsp_is_followed_whole(service, visit):
+def test_a_visit_during_a_stall_of_rtsp_or_of_its_capture_is_followed_whole(service, visit):
     (flowing := threading.Event()).set()
     with RtspServer() as server, rtp_relay(server.port, lambda packet: flowing.wait() and packet) as port:
-        server.publish(visit)
+        service.add("wired", server.publish(visit))
         service.add("wifi", f"rtsp://127.0.0.1:{port}/camera", timeout_s=10)
-        wait_until(lambda: service.events("face.left", "wifi"), 30)
+        service.add("idle-wifi", f"rtsp://127.0.0.1:{port}/camera", timeout_s=10, idle=True)
+        cameras, capture = ("wired", "wifi", "idle-wifi"), wait_until(lambda: service.worker("capture wired"), 30)
+        wait_until(lambda: all(service.events("face.left", camera) for camera in cameras), 30)
+        time.sleep(2)  # The third camera goes idle. The next visit begins 2 s later.
         flowing.clear()
-        time.sleep(5)
+        time.sleep(1.5)
+        capture.suspend()
+        time.sleep(1.5)
+        capture.resume()
         flowing.set()
-        assert_followed_whole(service, "wifi", 1)
+        for camera in cameras:
+            assert_followed_whole(service, camera, 1)
 
 
 def test_a_visit_during_a_stall_of_http_is_followed_whole(service, visit):
@@ -65,3 +74,19 @@ def test_a_visit_during_a_stall_of_http_is_followed_whole(service, visit):
     with serving(stream) as port:
         service.add("shed", f"http://127.0.0.1:{port}/live.ts")
         assert_followed_whole(service, "shed", 0)
+
+
+def test_a_visit_across_a_stall_of_mjpeg_is_followed_whole(service, visit):
+    with av.open(visit) as clip:
+        pictures = [cv2.imencode(".jpg", frame.to_ndarray(format="bgr24"))[1].tobytes() for frame in clip.decode()]
+
+    def stalling():
+        """The stall begins just after the visitor has come in."""
+        began_s = time.monotonic()
+        for index, picture in enumerate(pictures[50:] + pictures[:75]):
+            time.sleep(max(began_s + max(index, 115 * (index >= 65)) / 25 - time.monotonic(), 0))
+            yield picture
+
+    with serving(mjpeg(stalling())) as port:
+        service.add("barn", f"http://127.0.0.1:{port}/video.mjpg")
+        assert_followed_whole(service, "barn", 0)

@@ -2,7 +2,7 @@
 
 import math
 
-from facevote_services.capture.stalls import STALL_S
+from facevote.media.arrivals import STALL_S
 
 _WAITED_S = 0.003
 """A read that took this long had to wait for the camera, so no packet was queued behind it."""

@@ -111,7 +111,7 @@ class Capture:
         for frame in self._frames(source):
             batches.note(frame.time_s, self._waited_s, time.monotonic())
             self._feeder.feed(frame)
-            if paced and (rest_s := stalls.rest_s(frame.time_s, self._waited_s, time.monotonic())):
+            if paced and (rest_s := stalls.rest_s(frame.time_s, time.monotonic(), self._feeder.is_empty())):
                 time.sleep(rest_s)
             if batched and (rest_s := batches.rest_s(self._feeder.sampler.next_look_s, time.monotonic())):
                 time.sleep(rest_s)

@@ -15,6 +15,7 @@ from av.video.stream import VideoStream
 
 from facevote.errors import SourceError
 from facevote.media.address import Source
+from facevote.media.arrivals import Arrivals
 from facevote.media.decoding import Decoder, Packet
 from facevote.media.frames import VideoFrame
 from facevote.media.limits import MAX_FRAME_PIXELS
@@ -134,9 +135,10 @@ class Video:
         self._stamp_arrival = source.live and unstamped
         self._declared = self._describe()
         max_gap_s = _MAX_BROADCAST_GAP_S if self._format_has(FormatFlags.ts_discont) else _MAX_GAP_S
-        timeline = Timeline(1 / (self._declared.fps or _USUAL_FPS), options.timeout_s if source.live else max_gap_s)
+        step_s = 1 / (self._declared.fps or _USUAL_FPS)
+        self._timeline = Timeline(step_s, options.timeout_s if source.live else max_gap_s)
         tick_s = _ARRIVAL_TICK_S if self._stamp_arrival else float(stream.time_base or 0)
-        self.decoder = Decoder(stream, timeline, tick_s, source.live)
+        self.decoder = Decoder(stream, self._timeline, tick_s, source.live)
         self.decoder.start(options.threads)
 
     def _format_has(self, flag: FormatFlags) -> bool:
@@ -189,7 +191,7 @@ class Video:
 
     def _live_packets(self) -> Generator[Packet, None, str | None]:
         timeout_s, index = self._options.timeout_s, self._stream.index
-        started = False
+        started, arrivals = False, Arrivals()
         waiting_since_s = time.monotonic()
         while time.monotonic() - waiting_since_s < timeout_s:
             try:
@@ -201,7 +203,8 @@ class Video:
                         break
                     if packet.size and packet.stream_index == index:
                         if self._stamp_arrival:
-                            packet.pts = packet.dts = round(now_s / _ARRIVAL_TICK_S)
+                            stamp_s = arrivals.stamp_s(now_s - waiting_since_s, self._timeline.step_s, now_s)
+                            packet.pts = packet.dts = round(stamp_s / _ARRIVAL_TICK_S)
                         started = True
                         yield packet
                         waiting_since_s = time.monotonic()

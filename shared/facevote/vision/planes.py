@@ -13,6 +13,7 @@ Size = tuple[int, int]
 """Width and height."""
 Rect = tuple[int, int, int, int]
 """Left, top, width and height, in whole pixels."""
+WARP = cv2.INTER_LINEAR | cv2.WARP_INVERSE_MAP
 
 
 class Planes(Struct, frozen=True, array_like=True):
@@ -57,8 +58,11 @@ class Planes(Struct, frozen=True, array_like=True):
 
 def shrink(plane: Bytes, size: Size) -> Bytes:
     """Scale a plane without aliasing. Halving and then interpolating is several times faster than area averaging."""
-    while plane.shape[1] > 2 * size[0] and plane.shape[0] > 2 * size[1]:
+    while plane.shape[1] >= 2 * size[0] and plane.shape[0] >= 2 * size[1]:
         plane = cv2.resize(plane, (plane.shape[1] // 2, plane.shape[0] // 2), interpolation=cv2.INTER_LINEAR)  # type: ignore[assignment]
     if plane.shape[1::-1] == size:
         return plane
-    return cv2.resize(plane, size, interpolation=cv2.INTER_LINEAR)  # type: ignore[return-value]
+    # At any ratio but two, OpenCV warps twice as fast as it resizes.
+    across, down = plane.shape[1] / size[0], plane.shape[0] / size[1]
+    to_plane = np.array(((across, 0, (across - 1) / 2), (0, down, (down - 1) / 2)))
+    return cv2.warpAffine(plane, to_plane, size, None, WARP, cv2.BORDER_REPLICATE)  # type: ignore[return-value]

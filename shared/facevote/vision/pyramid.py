@@ -6,12 +6,11 @@ import cv2
 import numpy as np
 from msgspec import Struct
 
-from facevote.vision.planes import Bytes, Floats, Planes
+from facevote.vision.planes import WARP, Bytes, Floats, Planes
 
 CROP_PX = 64
 CROP_CONTEXT = 1.8
 """A crop's side, in units of the face's size: the root of its width times its height."""
-_WARP = cv2.INTER_LINEAR | cv2.WARP_INVERSE_MAP
 _GREY = (128, 128)
 
 
@@ -56,4 +55,4 @@ def _sample(plane: Bytes, x: float, y: float, step: float, out: Bytes) -> None:
     side = len(out)
     back = step * (side - 1) / 2 + 0.5
     to_plane = np.array(((step, 0.0, x - back), (0.0, step, y - back)))
-    cv2.warpAffine(plane, to_plane, (side, side), out, _WARP, cv2.BORDER_CONSTANT, _GREY)
+    cv2.warpAffine(plane, to_plane, (side, side), out, WARP, cv2.BORDER_CONSTANT, _GREY)

@@ -57,6 +57,7 @@ class TrackerWorker:
         if now_s >= self._check_at_s:
             self._check(now_s)
         self._take_turns(now_s)
+        self._dispatcher.flush()
         self._outbox.flush(now_s, self._statuses)
 
     def finish(self) -> None:

@@ -26,6 +26,11 @@ class VerifierJob(Struct, frozen=True, tag="verifier", array_like=True):
     crops: Crops
     new: list[bool]
 
+    def joined(self, other: "VerifierJob") -> "VerifierJob":
+        """One job for both. The rows of its answer are this job's, and then the other's."""
+        luma, chroma = (self.crops.luma, other.crops.luma), (self.crops.chroma, other.crops.chroma)
+        return VerifierJob(Crops(np.concatenate(luma), np.concatenate(chroma)), self.new + other.new)
+
 
 Job = SkinJob | TemplateJob | VerifierJob
 

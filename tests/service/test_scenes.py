@@ -1,9 +1,12 @@
 """Zones, masks, pictures and privacy, and changing them while cameras run."""
 
+from contextlib import closing
+
 import cv2
 import numpy as np
 
 import facevote
+from facevote.client import watch_boxes
 from tests.support.clips import write_clip
 from tests.support.needs import wait_until
 from tests.support.scenes import scene
@@ -97,3 +100,23 @@ def test_a_private_camera_shows_and_stores_no_face(service, clips):
     service.add("private from the start", clips / "short.mp4", privacy=True)
     (left,) = wait_until(lambda: service.events("face.left", "private from the start"))
     assert "picture" not in left and service.http.get(f"/api/pictures/{left['track']}.jpg").status_code == 404
+
+
+def test_a_flickering_screen_is_analysed_more_often_while_the_live_boxes_are_watched(service, tmp_path):
+    images = [scene() for _ in range(25)]
+    for index, image in enumerate(images):
+        image[100:200, 100:200] = 10 * index
+    service.add("lobby", write_clip(tmp_path / "screen.mp4", images), loop=True)
+
+    def share_sampled():
+        def counts():
+            return np.array([service.metric(f"frames_{kind}_total", camera="lobby") for kind in ("read", "analysed")])
+
+        before = counts()
+        read, analysed = wait_until(lambda: (more := counts() - before)[0] >= 50 and more.tolist())
+        return analysed / read
+
+    wait_until(lambda: 0 < share_sampled() < 0.14, 30)
+    with closing(watch_boxes("lobby", service.url)) as boxes:
+        next(boxes)
+        wait_until(lambda: share_sampled() > 0.2, 30)

@@ -14,7 +14,7 @@ from facevote.profiles import load_profile
 from facevote.vision.boxes import overlap
 from facevote.vision.candidates import find_candidates, product
 from facevote.vision.following import follow, look_of
-from facevote.vision.planes import Planes
+from facevote.vision.planes import Planes, shrink
 from facevote.vision.pyramid import Pyramid
 from facevote.vision.sampling import Sampler
 from facevote.vision.scaling import analysis_size
@@ -117,6 +117,38 @@ def test_a_flicker_does_not_end_the_quiet_but_motion_does():
     for i in range(100, 108):
         sampler.sample(ImageFrame(scene(("hopper", 5 * i - 400, 100, 40)), i, i / 25))
     assert sampler.quiet_for_s == 0
+
+
+def sparing_sampler():
+    sampler = Sampler(Settings(RULES))
+    sampler.calm = sampler.sparing = True
+    return sampler
+
+
+def test_familiar_change_waits_for_its_scan_but_change_elsewhere_does_not():
+    sampler, random, sampled = sparing_sampler(), np.random.default_rng(0), []
+    for i in range(90):
+        image = scene(*[("hopper", 480, 180, 40)] * (i >= 76))
+        image[100:200, 100:200] = random.integers(0, 256, (100, 100, 1))
+        sampled += [i] * bool(sampler.sample(ImageFrame(image, i, i / 25)))
+    assert sampled == [0, 12, 24, 36, 48, 60, 72, 76, 88]
+
+
+def test_a_clock_that_ticks_soon_after_a_flicker_does_not_end_the_quiet():
+    sampler = sparing_sampler()
+    for i in range(200):
+        image = cv2.add(scene(), 20 * (i // 48 % 2))
+        cv2.putText(image, f"{(i + 16) // 24}", (20, 40), cv2.FONT_HERSHEY_SIMPLEX, 1, (0, 0, 0), 3)
+        sampler.sample(ImageFrame(image, i, i / 25))
+    assert sampler.quiet_for_s > 7
+
+
+@seeded
+@given(st.integers(1, 90), st.integers(1, 90), st.integers(1, 90), st.integers(1, 90))
+def test_a_plane_is_scaled_as_opencv_would_resize_it(width, height, across, down):
+    plane = np.random.default_rng(width).integers(0, 256, (height, width), np.uint8)
+    size = max(across, width // 2 + 1), down
+    assert cv2.absdiff(shrink(plane, size), cv2.resize(plane, size)).max() <= 1
 
 
 def test_asking_whether_a_frame_differs_changes_nothing():

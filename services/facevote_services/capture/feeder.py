@@ -23,6 +23,7 @@ from facevote_services.capture.ring import Ring
 from facevote_services.lifeline import Lifeline
 
 _TICK_S = 1.5
+_JUST_NOW_S = 0.01
 _QUEUED_SAMPLES = 4
 """Past this, a sample is dropped here and counted; before it, the tracker drops all but the two newest."""
 _MOST_PASSED = 64
@@ -40,8 +41,8 @@ class Feeder:
         self._stream, self._final = "", False
         self._down: str | None = CONNECTING
         self._passed: list[tuple[int, float]] = []
-        self._attention = Attention(occupied=False, calm=False)
-        self._sent_s = 0.0
+        self._attention = Attention(occupied=False, calm=False, watched=False)
+        self._sent_s = self._attended_s = 0.0
         self.wanted = camera
         """The camera's settings. Another thread may replace them."""
         self._configure()
@@ -81,7 +82,8 @@ class Feeder:
             if len(self._passed) == 1 or began_s - self._sent_s > _TICK_S:
                 self._attend(began_s)
             return
-        self._attend(began_s)
+        if began_s - self._attended_s > _JUST_NOW_S:
+            self._attend(began_s)
         self._ring.keep(frame)
         if self._channel.send(Sampled(name, self._stream, began_s, time.time(), sample, self._passed)):
             self._sent_s = began_s
@@ -108,19 +110,24 @@ class Feeder:
         camera = self._camera = self.wanted
         self._analysis = camera.model_dump_json(include=set(Analysis.model_fields))
         self.sampler = Sampler(camera.settings(load_profile(camera.profile).rules))
-        self.sampler.calm, self._told = self._attention.calm, False
+        self._told = False
+        self._heed(self._attention)
+
+    def _heed(self, attention: Attention) -> None:
+        self._attention, self.sampler.calm = attention, attention.calm
+        self.sampler.sparing = attention.calm and not attention.watched
 
     def _attend(self, now_s: float) -> None:
         if self.wanted is not self._camera:
             self._configure()
-        camera = self._camera
+        camera, self._attended_s = self._camera, now_s
         for _, message in self._channel.receive():
             match message:
                 case Introduce():
                     self._told = False
                     self.sampler.forget()
                 case Attention():
-                    self._attention, self.sampler.calm = message, message.calm
+                    self._heed(message)
                 case PictureWanted(track, frame, box):
                     self._channel.send(PictureCut(camera.name, track, self._ring.picture(frame, box)))
         if not self._told or now_s - self._sent_s > _TICK_S:

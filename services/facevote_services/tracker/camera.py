@@ -220,7 +220,9 @@ class Camera:
         if frame.faces and not private:
             for wanted in self._pictures.choose(tracker, frame):
                 self._channel.send(wanted, self._capture)
-        attention = Attention(bool(alive), tracker.is_calm and self._name not in self._outbox.watching.previews)
+        watching = self._outbox.watching
+        calm = tracker.is_calm and self._name not in watching.previews
+        attention = Attention(bool(alive), calm, self._name in watching.boxes or self._name in watching.maps)
         if attention != self._attention and self._channel.send(attention, self._capture):
             self._attention = attention
         if not self._shown:

@@ -7,6 +7,7 @@ import cv2
 import numpy as np
 from msgspec import Struct
 
+from facevote.vision.familiarity import CALM_SLOWDOWN, Familiarity
 from facevote.vision.planes import Bytes, Planes, Size
 from facevote.vision.scaling import analysis_size
 from facevote.vision.settings import EARLY, Polygon, Settings
@@ -60,6 +61,9 @@ class Sampler:
         self._noise = 0.0
         self.calm = False
         """No face needs following closely, so frames are wanted only about as often as they are scanned."""
+        self.sparing = False
+        """Nobody watches its live boxes either, so familiar change can wait until it would be scanned."""
+        self._familiarity = Familiarity(self._grid)
         self._looked_s = self._sampled_s = self._changed_s = self._moved_s = self._shaped_s = -math.inf
 
     @property
@@ -101,6 +105,12 @@ class Sampler:
         changed, heads = self._learn_change(glance), None
         if changed is not None:
             self._changed_s, self._moved_s = now_s, now_s if was_changing else self._moved_s
+            if self.sparing:
+                # Change that has only now begun is not put off: a clock's tick would then seem to go on.
+                soon = was_changing and now_s - self._sampled_s < CALM_SLOWDOWN * pace.scan_s
+                if soon and self._familiarity.knows(changed, now_s):
+                    return None
+                self._familiarity.learn(changed, now_s)
             if now_s - self._shaped_s >= EARLY * pace.scan_s:
                 self._shaped_s, heads = now_s, head_peaks(changed) * np.float32(CELL_PX)
         elif settled and now_s - self._sampled_s < STILL_SAMPLE_S:
@@ -112,6 +122,7 @@ class Sampler:
         self._source = source
         self._size = analysis_size(source, self._settings.rules, self._settings.min_face_px, video=True)
         self._grid = change_grid(self._size)
+        self._familiarity = Familiarity(self._grid)
         self._watched = _outside(self._settings.masks, self._grid) if self._settings.masks else None
         self.forget()
 

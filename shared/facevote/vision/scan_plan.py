@@ -7,17 +7,14 @@ import cv2
 import numpy as np
 
 from facevote.vision.boxes import Window
+from facevote.vision.familiarity import CALM_SLOWDOWN, Familiarity
 from facevote.vision.planes import Bytes, Rect, Size
 from facevote.vision.sampling import CELL_PX, change_grid
 from facevote.vision.settings import EARLY, Pace
 
-_MARGIN_CELLS = 3
 _MOST_REGIONS = 3
 _GRAIN_PX = 32
 """The scan pads its input to a multiple of this, so a region may as well fill it."""
-_FAMILIAR_S = 1.2
-"""Change in a cell that also changed this recently is no news: a screen, a tree, somebody's shoulders."""
-_CALM_SLOWDOWN = 2.5
 
 
 class ScanPlan:
@@ -25,9 +22,9 @@ class ScanPlan:
 
     def __init__(self, size: Size, pace: Pace) -> None:
         self._size, self._pace = size, pace
-        grid = change_grid(size)[::-1]
-        self._dirty: Bytes = np.zeros(grid, np.uint8)
-        self._familiar_until_s = np.full(grid, -math.inf)
+        grid = change_grid(size)
+        self._dirty: Bytes = np.zeros(grid[::-1], np.uint8)
+        self._familiarity = Familiarity(grid)
         self._scanned_s = self._scanned_all_s = -math.inf
 
     def note(self, changed: Bytes | None) -> None:
@@ -54,13 +51,12 @@ class ScanPlan:
         covered = [cells for window in wanted if dirty[cells := _cells_of(window, 1.4)].size]
         if not covered and not cv2.countNonZero(dirty):
             return []
-        calm = not eventful and now_s - self._scanned_s < _CALM_SLOWDOWN * self._pace.scan_s
-        if calm and np.count_nonzero(self._familiar_until_s[dirty > 0] < now_s) < 2:
+        calm = not eventful and now_s - self._scanned_s < CALM_SLOWDOWN * self._pace.scan_s
+        if calm and self._familiarity.knows(dirty, now_s):
             return []
         for cells in covered:
             dirty[cells] = 255
-        around = cv2.dilate(dirty, np.ones((2 * _MARGIN_CELLS + 1,) * 2, np.uint8))
-        self._familiar_until_s[around > 0] = now_s + _FAMILIAR_S
+        around = self._familiarity.learn(dirty, now_s)
         self._scanned_s, dirty[:] = now_s, 0
         outlines = cv2.findContours(around, cv2.RETR_EXTERNAL, cv2.CHAIN_APPROX_SIMPLE)[0]
         whole = self._region(cv2.boundingRect(around))

@@ -55,6 +55,8 @@ class Attention(Tagged, frozen=True):
 
     occupied: bool
     calm: bool
+    watched: bool
+    """Somebody takes its live boxes."""
 
 
 class PictureWanted(Tagged, frozen=True):
@@ -78,7 +80,10 @@ class Idle(Tagged, frozen=True):
 
 
 class Work(Tagged, frozen=True):
-    """A job. The answer goes back on the connection that it came by, unless the monotonic deadline has passed."""
+    """A job. The answer goes back on the connection that it came by, unless the monotonic deadline has passed.
+
+    A verifier's job can hold the crops of several cameras. It then names the first.
+    """
 
     number: int
     camera: str

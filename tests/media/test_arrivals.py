@@ -1,5 +1,3 @@
-from itertools import pairwise
-
 import pytest
 
 from facevote.media.arrivals import STALL_S, Arrivals
@@ -16,9 +14,9 @@ def stamps_of(arrivals_s, step_s):
 
 
 @pytest.mark.parametrize("fps", [0.5, 2, 5, 25])
-def test_a_steady_camera_keeps_its_pace(fps):
-    stamps_s = stamps_of([index / fps for index in range(20)], 1 / fps)
-    assert [later - earlier for earlier, later in pairwise(stamps_s[1:])] == pytest.approx([1 / fps] * 18)
+def test_a_camera_that_only_jitters_is_timed_by_arrival(fps):
+    arrivals_s = [(index + 0.05 * (index % 3)) / fps for index in range(20)]
+    assert stamps_of(arrivals_s, 1 / fps) == pytest.approx(arrivals_s)
 
 
 @pytest.mark.parametrize("fps", [2, 10, 25])

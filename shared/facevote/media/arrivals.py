@@ -14,9 +14,9 @@ class Arrivals:
 
     def stamp_s(self, waited_s: float, step_s: float, now_s: float) -> float:
         """For a frame whose read took `waited_s`. `step_s` is the usual time between frames."""
-        if waited_s > STALL_S:
+        if waited_s > step_s + STALL_S:
             # Nothing shows yet whether others are queued. If none are, the rest of the gap comes before the next frame.
-            self._stamp_s, self._until_s = now_s - waited_s + STALL_S, now_s + 2 * waited_s
+            self._stamp_s, self._until_s = now_s - waited_s + max(step_s, STALL_S), now_s + 2 * waited_s
         elif now_s < self._until_s and waited_s < step_s / 2:
             self._stamp_s = min(self._stamp_s + step_s, now_s)
         else:

@@ -10,18 +10,19 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from facevote.images import ImageFrame
-from facevote.profiles import load_profile
+from facevote.profiles import load_profile, run_job
 from facevote.vision.boxes import overlap
 from facevote.vision.candidates import find_candidates, product
 from facevote.vision.following import follow, look_of
 from facevote.vision.planes import Planes, shrink
 from facevote.vision.pyramid import Pyramid
-from facevote.vision.sampling import Sampler
+from facevote.vision.sampling import Sample, Sampler
 from facevote.vision.scaling import analysis_size
 from facevote.vision.scan_plan import ScanPlan
 from facevote.vision.settings import Pace, Settings, inside
 from facevote.vision.shape import head_peaks
 from facevote.vision.skin_cue import SkinRatios
+from facevote.vision.tracking import CameraTracker
 from facevote.vision.voting import HALF_LIFE_S, Ballot, Vote
 from facevote.wire.codec import MAX_MESSAGE_BYTES
 from tests.support.scenes import scene
@@ -132,6 +133,17 @@ def test_familiar_change_waits_for_its_scan_but_change_elsewhere_does_not():
         image[100:200, 100:200] = random.integers(0, 256, (100, 100, 1))
         sampled += [i] * bool(sampler.sample(ImageFrame(image, i, i / 25)))
     assert sampled == [0, 12, 24, 36, 48, 60, 72, 76, 88]
+
+
+@pytest.mark.parametrize("thinned", [False, True])
+def test_the_scan_of_familiar_change_is_not_put_off_once_its_samples_are_thinned(thinned):
+    tracker, planes = CameraTracker(Settings(RULES), load_profile("default").skin_table), Planes.from_image(scene())
+    changed = np.zeros((45, 80), np.uint8)
+    changed[10:20, 10:20] = 255
+    for time_s in 0.0, 0.48, 0.64:
+        for request in tracker.take(Sample(0, time_s, planes.size, planes, changed, None, thinned)):
+            request.answer(run_job(load_profile("default"), request.job))
+    assert tracker.last_scan.time_s == (0.64 if thinned else 0.48)
 
 
 def test_a_clock_that_ticks_soon_after_a_flicker_does_not_end_the_quiet():

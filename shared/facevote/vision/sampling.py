@@ -46,6 +46,8 @@ class Sample(Struct, frozen=True, array_like=True):
     """The cells that differ from the last sample, or None if none does."""
     heads: np.ndarray | None
     """The windows of the head-sized peaks of `changed`, or None if they were not looked for in this sample."""
+    thinned: bool = False
+    """Samples of familiar change are being left out, so this one's scan cannot be left to the next."""
 
 
 class Sampler:
@@ -116,7 +118,7 @@ class Sampler:
         elif settled and now_s - self._sampled_s < STILL_SAMPLE_S:
             return None
         self._reference, self._sampled_s = glance, now_s
-        return Sample(frame.index, now_s, self._source, frame.planes(self._size), changed, heads)
+        return Sample(frame.index, now_s, self._source, frame.planes(self._size), changed, heads, self.sparing)
 
     def _resize(self, source: Size) -> None:
         self._source = source

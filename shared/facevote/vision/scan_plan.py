@@ -38,7 +38,7 @@ class ScanPlan:
     def is_due(self, now_s: float) -> bool:
         return now_s - self._scanned_s >= EARLY * self._pace.scan_s
 
-    def take(self, now_s: float, explained: Sequence[Window], wanted: Sequence[Window], eventful: bool) -> list[Rect]:
+    def take(self, now_s: float, explained: Sequence[Window], wanted: Sequence[Window], urgent: bool) -> list[Rect]:
         """The regions to scan now, if any. Change in the `explained` windows is ignored; `wanted` ones are covered."""
         dirty = self._dirty
         if now_s - self._scanned_all_s >= self._pace.full_scan_s:
@@ -51,7 +51,7 @@ class ScanPlan:
         covered = [cells for window in wanted if dirty[cells := _cells_of(window, 1.4)].size]
         if not covered and not cv2.countNonZero(dirty):
             return []
-        calm = not eventful and now_s - self._scanned_s < CALM_SLOWDOWN * self._pace.scan_s
+        calm = not urgent and now_s - self._scanned_s < CALM_SLOWDOWN * self._pace.scan_s
         if calm and self._familiarity.knows(dirty, now_s):
             return []
         for cells in covered:

@@ -66,7 +66,7 @@ class Scanning:
         self._heads, self._heads_s = heads, time_s
         self._vote_on_shape(self._roster.visible(), heads, time_s)
 
-    def ask(self, pyramid: Pyramid, now_s: float) -> list[Request]:
+    def ask(self, pyramid: Pyramid, now_s: float, thinned: bool) -> list[Request]:
         if self._scans_out or not self.plan.is_due(now_s):
             return []
         roster, visible = self._roster, self._roster.visible()
@@ -78,7 +78,7 @@ class Scanning:
         eventful = now_s - roster.stirred_s < _EVENTFUL_S or any(track.speed > 1 for track in visible)
         heads = self._heads if now_s - self._heads_s <= _HEADS_LAST_S else None
         requests = []
-        for region in self.plan.take(now_s, [track.window for track in visible], wanted, eventful):
+        for region in self.plan.take(now_s, [track.window for track in visible], wanted, eventful or thinned):
             scan = Scan(region, now_s, pyramid, heads)
             if self._needs_skin(scan, visible):
                 requests.append(self._ask_skin(scan))

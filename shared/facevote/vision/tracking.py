@@ -78,7 +78,8 @@ class CameraTracker:
                 track.velocity, track.time_s = (0.0, 0.0), now_s
         if sample.heads is not None:
             self._scanning.take_heads(sample.heads, now_s)
-        return self._verifying.ask(self._verifying.due(now_s), pyramid, now_s) + self._scanning.ask(pyramid, now_s)
+        verifications = self._verifying.ask(self._verifying.due(now_s), pyramid, now_s)
+        return verifications + self._scanning.ask(pyramid, now_s, sample.thinned)
 
     def faces_at(self, frame: int, time_s: float) -> FrameFaces:
         """The faces of the last sample or, carried along by their velocities, of a frame near it."""

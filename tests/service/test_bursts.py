@@ -90,3 +90,14 @@ def test_a_visit_across_a_stall_of_mjpeg_is_followed_whole(service, visit):
     with serving(mjpeg(stalling())) as port:
         service.add("barn", f"http://127.0.0.1:{port}/video.mjpg")
         assert_followed_whole(service, "barn", 0)
+
+
+def test_a_file_does_not_race_through_a_visit_after_its_capture_was_held_up(service, visit):
+    service.add("tape", visit, loop=True)
+    wait_until(lambda: service.events("camera.online", "tape"), 30)
+    capture = service.worker("capture tape")
+    time.sleep(4)
+    capture.suspend()
+    time.sleep(1.5)
+    capture.resume()
+    assert_followed_whole(service, "tape", 0)

@@ -10,6 +10,7 @@ from collections.abc import Iterator
 from facevote.config.camera import CameraConfig
 from facevote.errors import FacevoteError
 from facevote.media.address import Source
+from facevote.media.arrivals import STALL_S
 from facevote.media.frames import VideoFrame
 from facevote.media.idle import IdleReader
 from facevote.media.video import Video
@@ -23,7 +24,6 @@ from facevote_services.lifeline import Lifeline
 _BACKOFF_S = (0.5, 10.0)
 _STEADY_S = 10.0
 """A stream that lasted this long starts its backoff afresh."""
-_MOST_LAG_S = 1.0
 _log = logging.getLogger(__name__)
 
 
@@ -88,9 +88,7 @@ class Capture:
                 frame.index, frame.time_s = first + frame.index, played_s + last_s
                 now_s = time.monotonic()
                 # A file that cannot be decoded in time plays slower; it does not race to catch up.
-                origin_s = max(
-                    now_s - frame.time_s if origin_s is None else origin_s, now_s - frame.time_s - _MOST_LAG_S
-                )
+                origin_s = max(now_s - frame.time_s if origin_s is None else origin_s, now_s - frame.time_s - STALL_S)
                 # A frame that will be passed over need not wait for its time.
                 if frame.time_s >= self._feeder.sampler.next_look_s:
                     self._feeder.wait(origin_s + frame.time_s - now_s)

@@ -120,14 +120,14 @@ def test_a_flicker_does_not_end_the_quiet_but_motion_does():
     assert sampler.quiet_for_s == 0
 
 
-def sparing_sampler():
+def thinned_sampler():
     sampler = Sampler(Settings(RULES))
-    sampler.calm = sampler.sparing = True
+    sampler.calm = sampler.thinned = True
     return sampler
 
 
 def test_familiar_change_waits_for_its_scan_but_change_elsewhere_does_not():
-    sampler, random, sampled = sparing_sampler(), np.random.default_rng(0), []
+    sampler, random, sampled = thinned_sampler(), np.random.default_rng(0), []
     for i in range(90):
         image = scene(*[("hopper", 480, 180, 40)] * (i >= 76))
         image[100:200, 100:200] = random.integers(0, 256, (100, 100, 1))
@@ -147,7 +147,7 @@ def test_the_scan_of_familiar_change_is_not_put_off_once_its_samples_are_thinned
 
 
 def test_a_clock_that_ticks_soon_after_a_flicker_does_not_end_the_quiet():
-    sampler = sparing_sampler()
+    sampler = thinned_sampler()
     for i in range(200):
         image = cv2.add(scene(), 20 * (i // 48 % 2))
         cv2.putText(image, f"{(i + 16) // 24}", (20, 40), cv2.FONT_HERSHEY_SIMPLEX, 1, (0, 0, 0), 3)

@@ -23,7 +23,6 @@ from facevote_services.capture.ring import Ring
 from facevote_services.lifeline import Lifeline
 
 _TICK_S = 1.5
-_JUST_NOW_S = 0.01
 _QUEUED_SAMPLES = 4
 """Past this, a sample is dropped here and counted; before it, the tracker drops all but the two newest."""
 _MOST_PASSED = 64
@@ -42,7 +41,7 @@ class Feeder:
         self._down: str | None = CONNECTING
         self._passed: list[tuple[int, float]] = []
         self._attention = Attention(occupied=False, calm=False, watched=False)
-        self._sent_s = self._attended_s = 0.0
+        self._sent_s = 0.0
         self.wanted = camera
         """The camera's settings. Another thread may replace them."""
         self._configure()
@@ -82,8 +81,7 @@ class Feeder:
             if len(self._passed) == 1 or began_s - self._sent_s > _TICK_S:
                 self._attend(began_s)
             return
-        if began_s - self._attended_s > _JUST_NOW_S:
-            self._attend(began_s)
+        self._attend(began_s)
         self._ring.keep(frame)
         if self._channel.send(Sampled(name, self._stream, began_s, time.time(), sample, self._passed)):
             self._sent_s = began_s
@@ -115,12 +113,12 @@ class Feeder:
 
     def _heed(self, attention: Attention) -> None:
         self._attention, self.sampler.calm = attention, attention.calm
-        self.sampler.sparing = attention.calm and not attention.watched
+        self.sampler.thinned = attention.calm and not attention.watched
 
     def _attend(self, now_s: float) -> None:
         if self.wanted is not self._camera:
             self._configure()
-        camera, self._attended_s = self._camera, now_s
+        camera = self._camera
         for _, message in self._channel.receive():
             match message:
                 case Introduce():

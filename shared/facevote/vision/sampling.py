@@ -63,7 +63,7 @@ class Sampler:
         self._noise = 0.0
         self.calm = False
         """No face needs following closely, so frames are wanted only about as often as they are scanned."""
-        self.sparing = False
+        self.thinned = False
         """Nobody watches its live boxes either, so familiar change can wait until it would be scanned."""
         self._familiarity = Familiarity(self._grid)
         self._looked_s = self._sampled_s = self._changed_s = self._moved_s = self._shaped_s = -math.inf
@@ -107,7 +107,7 @@ class Sampler:
         changed, heads = self._learn_change(glance), None
         if changed is not None:
             self._changed_s, self._moved_s = now_s, now_s if was_changing else self._moved_s
-            if self.sparing:
+            if self.thinned:
                 # Change that has only now begun is not put off: a clock's tick would then seem to go on.
                 soon = was_changing and now_s - self._sampled_s < CALM_SLOWDOWN * pace.scan_s
                 if soon and self._familiarity.knows(changed, now_s):
@@ -118,7 +118,7 @@ class Sampler:
         elif settled and now_s - self._sampled_s < STILL_SAMPLE_S:
             return None
         self._reference, self._sampled_s = glance, now_s
-        return Sample(frame.index, now_s, self._source, frame.planes(self._size), changed, heads, self.sparing)
+        return Sample(frame.index, now_s, self._source, frame.planes(self._size), changed, heads, self.thinned)
 
     def _resize(self, source: Size) -> None:
         self._source = source

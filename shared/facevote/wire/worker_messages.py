@@ -56,7 +56,7 @@ class Attention(Tagged, frozen=True):
     occupied: bool
     calm: bool
     watched: bool
-    """Somebody takes its live boxes."""
+    """Somebody takes its live boxes or cue maps."""
 
 
 class PictureWanted(Tagged, frozen=True):
